@@ -89,7 +89,7 @@ def load(ctx: Context, claim: jobs.Claim, archive: Archive) -> None:
             jobs.enqueue_rows(attachments.EXTRACT, attachments.JOB_COLUMNS, hidden.sql(UNREAD)),
             ctx.sql(REQUIRE_FREE),
             hidden.sql(RENAME, name=ctx.workspace),
-            search.index.embed_soon(ctx),
+            search.embed_soon(ctx),
             state.job(archive.id),
         )
     except psycopg.errors.UniqueViolation:  # the next attempt says that the name is taken

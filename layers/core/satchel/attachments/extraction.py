@@ -63,12 +63,15 @@ def joined(record: Record, pages: Mapping[int, str]) -> str:
 
 def described(record: Record, text: str) -> Record:
     """`text` is the file's, or enough of its start to tell whether it outruns a description."""
-    description = text[:DESCRIPTION_CHARACTERS]
     return record.but(
-        description=description or None,
+        description=text[:DESCRIPTION_CHARACTERS] or None,
         description_truncated=len(text) > DESCRIPTION_CHARACTERS,
-        token_count=record.token_count if record.type == "image" else count_tokens(description),
     )
+
+
+def tokens_of(record: Record) -> int:
+    """What it adds to a message that carries it."""
+    return record.token_count if record.type == "image" else count_tokens(record.description or "")
 
 
 def cut(text: str, size: int) -> Iterator[str]:

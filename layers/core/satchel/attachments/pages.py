@@ -83,7 +83,8 @@ def redescribed(ctx: Context, record: Record) -> Record:
     characters = extraction.DESCRIPTION_CHARACTERS
     rows = ctx.db.rows(ctx.sql(OPENING, id=record.id, characters=characters))
     opening = extraction.joined(record, {row["page"]: row["text"] for row in rows})
-    return extraction.described(record, opening)
+    record = extraction.described(record, opening)
+    return record.but(token_count=extraction.tokens_of(record))
 
 
 def ending(ctx: Context, record: Record) -> list[Sql]:

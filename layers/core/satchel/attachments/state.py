@@ -4,6 +4,8 @@ Its own text is read first, then OCR runs, then a vision model. Each step queues
 only one of them writes at a time.
 """
 
+from collections.abc import Iterator
+
 from satchel import jobs, metering, webhooks
 from satchel.attachments.models import Record, Status
 from satchel.attachments.settings import vision_is_on
@@ -109,10 +111,10 @@ def announce(ctx: Context, record: Record, *, was: Status) -> list[Sql]:
     return [] if record.status == was else [webhooks.emit(ctx, f"attachment.{record.status}", data)]
 
 
-def metered(ctx: Context, record: Record) -> list[Sql]:
+def metered(ctx: Context, record: Record) -> Iterator[Sql]:
     """For the end of the batch in which the original becomes kept."""
-    changes = ctx.sql(UPLOADED, kind=record.type, bytes=record.size_bytes)
-    return [metering.emit(ctx, UPLOAD, [storage_event(record)]), metering.count_bytes(changes)]
+    yield metering.emit(ctx, UPLOAD, [storage_event(record)])
+    yield metering.count_bytes(ctx.sql(UPLOADED, kind=record.type, bytes=record.size_bytes))
 
 
 def storage_event(record: Record) -> metering.Event:

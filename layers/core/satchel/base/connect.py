@@ -3,9 +3,11 @@
 from typing import Annotated, Any
 
 import psycopg
+from psycopg.abc import Buffer
+from psycopg.adapt import Loader
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.rows import dict_row
-from psycopg.types.json import JsonbDumper, set_json_dumps, set_json_loads
+from psycopg.types.json import JsonbDumper, set_json_dumps
 from pydantic import Field, SecretStr
 from pydantic_core import from_json, to_json
 
@@ -48,8 +50,14 @@ def conninfo(services: Services, **overrides: str) -> str:
     if not settings.pooled:  # poolers refuse options at start-up
         options = (f"-c {name}={value}" for name, value in SESSION_SETTINGS.items())
         parts["options"] = " ".join([*options, parts.get("options", "")])
-    parts["connect_timeout"] = settings.connect_seconds
+    parts |= {"connect_timeout": settings.connect_seconds, "client_encoding": "UTF8"}
     return make_conninfo(**parts)
+
+
+class JsonLoader(Loader):
+    def load(self, data: Buffer) -> Any:
+        """Most of the JSON in a page is empty metadata."""
+        return {} if (text := bytes(data)) == b"{}" else from_json(text)
 
 
 def connect(services: Services) -> Connection:
@@ -63,6 +71,7 @@ def connect(services: Services) -> Connection:
             "The database is not taking connections now.", code="database_unavailable"
         ) from error
     set_json_dumps(to_json, connection)
-    set_json_loads(from_json, connection)
+    for name in ("json", "jsonb"):
+        connection.adapters.register_loader(name, JsonLoader)
     connection.adapters.register_dumper(dict, JsonbDumper)
     return connection

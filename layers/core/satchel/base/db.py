@@ -36,7 +36,7 @@ class Database:
         self._in_transaction = self._begun = False
         self._rings: set[tuple[str, int]] = set()
 
-    def run(self, *statements: Sql, more: Iterable[Sequence[Sql]] = ()) -> list[list[Row]]:
+    def run(self, *statements: Sql, more: Iterable[Iterable[Sql]] = ()) -> list[list[Row]]:
         """The rows of each statement.
 
         `more` yields further parts of the same batch. Postgres runs each while the next is made,
@@ -119,7 +119,7 @@ class Database:
         self._used = time.monotonic()
         return self._pipeline
 
-    def _send(self, batch: list[Sql], more: Iterable[Sequence[Sql]] = ()) -> list[list[Row]]:
+    def _send(self, batch: list[Sql], more: Iterable[Iterable[Sql]] = ()) -> list[list[Row]]:
         """The parts of `more` join `batch` as they go out, for its rings and for a resend."""
         attempt, rest = 0, more and _joining(batch, more)
         while True:
@@ -149,8 +149,8 @@ def database(services: Services) -> Database:
     return Database(services)
 
 
-def _joining(batch: list[Sql], parts: Iterable[Sequence[Sql]]) -> Iterator[Sequence[Sql]]:
-    for part in parts:
+def _joining(batch: list[Sql], parts: Iterable[Iterable[Sql]]) -> Iterator[Sequence[Sql]]:
+    for part in map(list, parts):
         batch += part
         yield part
 

@@ -41,6 +41,8 @@ def encoding(name: Vocabulary = "o200k_base") -> "Encoding":
 
 def count_tokens(text: str, vocabulary: Vocabulary = "o200k_base") -> int:
     encode = encoding(vocabulary).encode_ordinary
+    if len(text) <= SLICE:
+        return len(encode(text))
     return sum(len(encode(part)) for part in _slices(text))
 
 

@@ -42,7 +42,8 @@ def create(ctx: Context, stated: Sequence[NewConclusion]) -> list[Conclusion]:
         for new in stated
     ]
     once = ctx.once(*(draft.id for draft in drafts))
-    added = ctx.db.run(*once, *write.add(ctx, drafts, by_user=True))[len(once) + write.ADDED]
+    batch = [*once, *write.insert(ctx, drafts, by_user=True)]
+    added = ctx.db.run(*batch, more=[write.index(ctx, drafts)])[len(once) + write.ADDED]
     return [
         Conclusion(**vars(new), id=draft.id, created_at=added[0]["created_at"])
         for new, draft in zip(stated, drafts, strict=True)

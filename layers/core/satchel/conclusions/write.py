@@ -6,9 +6,8 @@ on a namesake. Conclusions are named by public id, so that one batch can build o
 """
 
 import hashlib
-import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -160,7 +159,7 @@ KNOWN = f"""
 def content_hash(content: str) -> str:
     """The same for texts that differ only in case, spacing or closing punctuation."""
     folded = unicodedata.normalize("NFKC", content).casefold()
-    words = [word.strip(".,;:!?。、\"'“”‘’") for word in re.split(r"\s+", folded)]
+    words = [word.strip(".,;:!?。、\"'“”‘’") for word in folded.split()]
     return hashlib.sha256(" ".join(filter(None, words)).encode()).hexdigest()
 
 
@@ -169,18 +168,25 @@ def known(ctx: Context, drafts: Sequence[Draft]) -> Sql:
     return ctx.sql(KNOWN, drafts=_rows(drafts))
 
 
-def add(ctx: Context, drafts: Sequence[Draft], *, by_user: bool = False) -> list[Sql]:
-    """A draft that a user has deleted before is left out, unless a user adds it.
+def add(ctx: Context, drafts: Sequence[Draft]) -> list[Sql]:
+    """A draft that a user has deleted before is left out."""
+    return [*insert(ctx, drafts), *index(ctx, drafts)] if drafts else []
+
+
+def insert(ctx: Context, drafts: Sequence[Draft], *, by_user: bool = False) -> list[Sql]:
+    """The first half of `add`. A user may add again what was deleted.
 
     The statement at `ADDED` gives the `id` and `created_at` of those that were added.
     """
-    if not drafts:
-        return []
     sources = [(draft.id, draft.sources) for draft in drafts]
     wanted = "true" if by_user else f"NOT ({BURIED} OR {LEFT_ITS_SCOPE})"
-    insert = ctx.sql(INSERT.format(wanted=wanted), drafts=_rows(drafts))
-    index = search.add_conclusions(ctx, {draft.id: draft.content for draft in drafts})
-    return [*_hold(ctx, sources, drafts), insert, *_link(ctx, sources), *index]
+    added = ctx.sql(INSERT.format(wanted=wanted), drafts=_rows(drafts))
+    return [*_hold(ctx, sources, drafts), added, *_link(ctx, sources)]
+
+
+def index(ctx: Context, drafts: Sequence[Draft]) -> Iterator[Sql]:
+    """The second half. It analyses the words only once it is read."""
+    yield from search.add_conclusions(ctx, {draft.id: draft.content for draft in drafts})
 
 
 def reinforce(ctx: Context, repeats: Sequence[Reinforcement]) -> list[Sql]:

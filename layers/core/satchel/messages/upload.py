@@ -1,6 +1,7 @@
 """Honcho's upload: a file's text becomes messages, and the first of them carries the original."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ from pydantic import Field, Json
 from satchel import documents
 from satchel.attachments import extraction, originals, pages, state, uploads
 from satchel.attachments.models import FileForm, FilePart, Record
+from satchel.base.db import Sql
 from satchel.base.errors import Invalid, TooLarge, Unsupported
 from satchel.base.models import Metadata, Name, NoNul, Time, storable
 from satchel.context import Context
@@ -43,20 +45,23 @@ def upload(ctx: Context, session: str, form: UploadForm) -> list[Message]:
     shared: dict[str, Any] = vars(form) | {"metadata": form.metadata or {}}
     parts = extraction.cut("\n\n".join(filter(None, [form.content, text])), MAX_CONTENT)
     messages = [NewMessage.model_construct(None, **shared | {"content": part}) for part in parts]
+
+    def attachment() -> Iterator[Sql]:
+        record.token_count = extraction.tokens_of(record)
+        yield from uploads.insert(ctx, record)
+        yield originals.hold(record, form.file.data)
+        yield pages.add(record, found.pages)
+        # The messages make the text searchable at once, so its pages can wait a moment.
+        yield state.job(ctx, state.EXTRACT, record, index=True)
+        yield from state.announce(ctx, record, was="processing")
+
     return write.append(
         ctx,
         session,
         messages,
         [[record], *([] for _ in messages[1:])],
         document=record.id if text else None,
-        before=[
-            *uploads.insert(ctx, record),
-            originals.hold(record, form.file.data),
-            pages.add(record, found.pages),
-            # The messages make the text searchable at once, so its pages can wait a moment.
-            state.job(ctx, state.EXTRACT, record, index=True),
-            *state.announce(ctx, record, was="processing"),
-        ],
+        before=attachment(),
         after=state.metered(ctx, record),
     )
 

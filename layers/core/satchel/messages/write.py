@@ -1,6 +1,6 @@
 """Writing messages. A batch and all the work that it causes go out in one round trip."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from psycopg.types.json import Jsonb
@@ -20,9 +20,12 @@ from satchel.store import ensure
 
 NEEDS = (*carrying.NEEDS, *search.INDEX_NEEDS, triggers.RINGS)
 SERVER_FIELDS_BYTES = 220
+AT_A_TIME = 25
+"""Postgres stores this many while the tokens of the next are counted."""
 
 # The session's row is locked until the commit, so batches never interleave. The lock on the
-# authors makes the deletion of one wait, and then count these messages with its others.
+# authors makes the deletion of one wait, and then count these messages with its others. All of a
+# batch's authors join at its first message.
 APPEND = f"""
     WITH given AS (
         SELECT * FROM jsonb_to_recordset(%(messages)s) AS given (
@@ -35,7 +38,8 @@ APPEND = f"""
         RETURNING id, workspace_id, positions - %(count)s AS first),
     authors AS (
         SELECT id, name FROM peers
-        WHERE workspace_id = {WORKSPACE} AND name = ANY(ARRAY(SELECT peer_id FROM given))
+        WHERE workspace_id = {WORKSPACE}
+          AND name = ANY(ARRAY(SELECT jsonb_array_elements_text(%(authors)s)))
         FOR KEY SHARE),
     joined AS (
         INSERT INTO members (session_id, peer_id, spans)
@@ -73,10 +77,10 @@ def append(
     carried: Sequence[list[Record]],
     *,
     document: str | None = None,
-    before: Sequence[Sql] = (),
-    after: Sequence[Sql] = (),
+    before: Iterable[Sql] = (),
+    after: Iterable[Sql] = (),
 ) -> list[Message]:
-    """Commits the messages, with `before` and `after`.
+    """Commits the messages, with `before` and `after`, which are read while Postgres works.
 
     `carried` holds each message's attachments. `document` is the attachment whose text the
     messages are, so that its words are not taken for their author's.
@@ -84,7 +88,7 @@ def append(
     ids = [new_id() for _ in messages]
     rows: list[dict[str, Any]] = [
         {
-            "n": n,
+            "n": n % AT_A_TIME,
             "id": ids[n],
             "peer_id": message.peer_id,
             "content": message.content,
@@ -95,32 +99,39 @@ def append(
     ]
     each = SERVER_FIELDS_BYTES + len(session) + len(ctx.workspace)
     require_reply_fits([rows, carried], spare=each * len(rows))
+    authors = [*{message.peer_id for message in messages}]
     opening = [
         *ctx.once(*ids),
         ensure.workspace(ctx),
         ensure.session(ctx, session),
-        ensure.peers(ctx, {message.peer_id for message in messages}),
-        *before,
+        ensure.peers(ctx, authors),
     ]
+    earlier: list[Sql] = []
+
+    def caused() -> list[Sql]:
+        appended = [
+            triggers.Appended(
+                row["id"], m.peer_id, row["token_count"], m.configuration, bool(records), document
+            )
+            for row, m, records in zip(rows, messages, carried, strict=True)
+        ]
+        return [*carrying.link(ctx, ids, carried), triggers.after_append(ctx, session, appended)]
 
     def parts() -> Iterator[Sequence[Sql]]:
-        appended = []
-        for row, m, records in zip(rows, messages, carried, strict=True):
-            row["token_count"] = tokens = count_tokens(m.content)
-            appended.append(
-                triggers.Appended(
-                    row["id"], m.peer_id, tokens, m.configuration, bool(records), document
-                )
-            )
-        yield [
-            ctx.sql(APPEND, session=session, messages=Jsonb(rows), count=len(rows)),
-            *carrying.link(ctx, ids, carried),
-            triggers.after_append(ctx, session, appended),
-        ]
-        yield from search.message_parts(ctx, {row["id"]: row["content"] for row in rows})
-        yield after
+        earlier.extend(before)
+        yield earlier
+        for start in range(0, len(rows), AT_A_TIME):
+            some = rows[start : start + AT_A_TIME]
+            for row in some:
+                row["token_count"] = count_tokens(row["content"])
+            given = {"messages": Jsonb(some), "count": len(some), "authors": Jsonb(authors)}
+            yield [ctx.sql(APPEND, session=session, **given)]
+            if some[-1] is rows[-1]:
+                yield caused()
+            yield from search.message_parts(ctx, {row["id"]: row["content"] for row in some})
+        yield [search.embed_soon(ctx), *after]
 
-    now = ctx.db.run(*opening, more=parts())[len(opening)][0]["now"]
+    now = ctx.db.run(*opening, more=parts())[len(opening) + len(earlier)][0]["now"]
     place = {"session_id": session, "workspace_id": ctx.workspace}
     for row, records in zip(rows, carried, strict=True):
         row |= place | {"created_at": row["created_at"] or now}

@@ -130,6 +130,6 @@ def _agrees(ctx: Context, row: Row) -> bool:
         return False
     for passage, (_, keys, version) in zip(wanted, stored, strict=True):
         literal, _ = keys_of(ctx.workspace, " ".join((*passage.headings, passage.text)))
-        if version == analyser.VERSION and json.loads(f"[{literal[1:-1]}]") != keys:
+        if version == analyser.VERSION and json.loads(f"[{literal[1:-1]}]") != sorted(keys):
             return False
     return True

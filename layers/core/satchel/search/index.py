@@ -17,7 +17,7 @@ from satchel.search import analyser, chunker
 from satchel.search.keys import keys_of
 
 Source = Literal["message", "file", "attachment", "conclusion"]
-PART_CHARACTERS, MOST_PARTS = 3000, 20
+PART_CHARACTERS, MOST_PARTS = 3000, 5
 
 COLUMNS = """
     ordinal integer, page integer, line_start integer, line_end integer, length integer,
@@ -96,7 +96,10 @@ def add_messages(ctx: Context, contents: Mapping[str, str]) -> list[Sql]:
 
 
 def message_parts(ctx: Context, contents: Mapping[str, str]) -> Iterator[list[Sql]]:
-    """The same for `db.run(more=...)`: Postgres stores each part while the next is analysed."""
+    """The same for `db.run(more=...)`: Postgres stores each part while the next is analysed.
+
+    End the batch with `embed_soon`.
+    """
     size = max(sum(map(len, contents.values())) // MOST_PARTS, PART_CHARACTERS)
     part, characters = list[dict[str, Any]](), 0
     for row in _whole_or_split(ctx, contents):
@@ -105,7 +108,7 @@ def message_parts(ctx: Context, contents: Mapping[str, str]) -> Iterator[list[Sq
             part, characters = [], 0
         part.append(row)
         characters += len(row.get("text") or contents[row["source"]])
-    yield _write(ctx, ADD_MESSAGES, part)
+    yield [ctx.sql(ADD_MESSAGES, passages=Json(part), embed=True)]
 
 
 def add_conclusions(ctx: Context, contents: Mapping[str, str]) -> list[Sql]:

@@ -48,7 +48,10 @@ def length_key(workspace: str, most: int) -> int:
 
 
 def keys_of(workspace: str, text: str) -> tuple[str, int]:
-    """The keys of a text as an array literal, and its length in terms."""
+    """The keys of a text as an array literal, and its length in terms.
+
+    Their order means nothing. They are sorted as the index would otherwise do that, more slowly.
+    """
     hashes = array("i", b"".join(map(HASHES.__getitem__, text.split()))).tolist()
     length = len(hashes)
     hashes += [
@@ -59,7 +62,9 @@ def keys_of(workspace: str, text: str) -> tuple[str, int]:
     ]
     hashes += _LENGTH_HASHES[bisect(LENGTHS, length - 1) :]
     salt = _salt(workspace)
-    return f"{{{to_json([salt ^ each for each in hashes])[1:-1].decode()}}}", length
+    salted = [salt ^ each for each in hashes]
+    salted.sort()
+    return f"{{{to_json(salted)[1:-1].decode()}}}", length
 
 
 @lru_cache(maxsize=16)

@@ -19,8 +19,8 @@ def put(ctx: Context, name: str, changes: PeerChanges) -> tuple[Peer, bool]:
         ctx.db.guards += session_guards(as_member, [ctx.scope.session])
         return PEERS.get(ctx, name), False
     ctx.scope.require_peer(name)
-    creates = [ensure.workspace(ctx), ensure.peers(ctx, [name])]
-    return PEERS.put(ctx, name, creates, PEERS.change(ctx, name, changes))
+    writes = PEERS.change(ctx, name, changes)
+    return PEERS.put(ctx, name, lambda: [ensure.workspace(ctx), ensure.peers(ctx, [name])], writes)
 
 
 def page(ctx: Context, query: ListQuery, body: PeerListBody) -> Page[Peer]:

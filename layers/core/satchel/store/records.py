@@ -1,6 +1,6 @@
 """What workspaces, peers and sessions have in common: one row with metadata and configuration."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -56,12 +56,12 @@ class Records(Generic[T]):
         return self._found(name, ctx.db.rows(*writes, self.select(ctx, name)))
 
     def put(
-        self, ctx: Context, name: str, creates: Sequence[Sql], changes: Sequence[Sql] = ()
+        self, ctx: Context, name: str, create: Callable[[], list[Sql]], changes: Sequence[Sql] = ()
     ) -> tuple[T, bool]:
-        """The record, and whether the last of `creates` made it. Most calls only get one."""
+        """The record, and whether the last of `create`'s statements made it. Most calls get one."""
         if not changes and not ctx.idempotency and (row := ctx.db.first(self.select(ctx, name))):
             return self.model(**row), False
-        creates = [*ctx.once(), *creates]
+        creates = [*ctx.once(), *create()]
         *written, found = ctx.db.run(*creates, *changes, self.select(ctx, name))
         return self._found(name, found), bool(written[len(creates) - 1])
 

@@ -20,4 +20,6 @@ def put(
         ctx.db.guards += session_guards(ctx.scope, [name])
         return SESSIONS.get(ctx, name), False
     ctx.scope.require_session(name)
-    return SESSIONS.put(ctx, name, [ensure.workspace(ctx), ensure.session(ctx, name)], writes)
+    return SESSIONS.put(
+        ctx, name, lambda: [ensure.workspace(ctx), ensure.session(ctx, name)], writes
+    )

@@ -26,7 +26,7 @@ def get_or_create(ctx: Context, new: NewWorkspace) -> tuple[Workspace, bool]:
         metadata=given.metadata or {},
         configuration=as_set(given.configuration) or {},
     )
-    return WORKSPACES.put(ctx, new.id, [create])
+    return WORKSPACES.put(ctx, new.id, lambda: [create])
 
 
 def update(ctx: Context, changes: Changes) -> Workspace:
