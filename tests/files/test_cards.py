@@ -136,7 +136,7 @@ def test_erasure_takes_what_rested_on_a_conclusion_and_leaves_the_rest(app, api)
     assert card(api) == ["Likes tea", "Written by hand"]
     assert [v["redacted"] for v in versions(api, "/card.md")] == [False, True, True, True, False]
     reports = [v["content"] for v in versions(api, REPORT)]
-    assert reports == ["Likes tea", *[redaction.NOTICE] * 4]
+    assert reports == ["Likes tea", *[redaction.NOTICE] * 3]
     with pytest.raises(PreconditionFailed):
         dreamer.commit(in_flight, in_flight.entries, late)
     with pytest.raises(Conflict, match="deleted"):

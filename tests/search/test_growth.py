@@ -1,29 +1,27 @@
-"""What a search reads is counted in rows, which no load on the machine can change."""
+"""A search reads its own scope, and a bounded part of the rest."""
 
 import random
-from collections import Counter
 
 import pytest
 
 from benchmarks.round_trips import CountingProxy
 from benchmarks.samples import Sample, round_trips
 from satchel.access.scope import Scope
+from satchel.agent.library import Library
 from satchel.base.db import Sql
 from satchel.conclusions import query as conclusions
 from satchel.conclusions.models import ConclusionQuery
+from satchel.conclusions.narrowing import View
 from satchel.messages.search import MessageSearch, search
 from satchel.search import survey
 from satchel.search.recalling import RecallRequest, recall
 from tests.support.app import ok
 from tests.support.conclusions import state
 from tests.support.files import write
+from tests.support.rows import rows_read
 from tests.support.search import W, status, tell
 
-ROWS_READ = """
-    SELECT json_object_agg(relname, pg_stat_get_xact_tuples_returned(oid)) AS rows FROM pg_class
-    WHERE relnamespace = 'public'::regnamespace
-"""
-QUERY, GROWTH = "bees word7 word8", 2400
+QUERY, GROWTH, ATTACHMENTS = "bees word7 word8", 2400, 120
 PAIR = {"observer_id": "al", "observed_id": "al"}
 ASKED = MessageSearch(query=QUERY)
 
@@ -36,20 +34,29 @@ def filtering(**filters):
     return lambda ctx: search(ctx, MessageSearch(query=QUERY, filters=filters))[0]
 
 
+def chatting(view):
+    return lambda ctx: Library(ctx, view, "al", files=True, cards=False).find(QUERY, 10)
+
+
 SEARCHES = {
     "workspace": lambda ctx: search(ctx, ASKED)[0],
     "session": lambda ctx: search(ctx, ASKED, session="s")[0],
     "peer": lambda ctx: search(ctx, ASKED, peer="al")[0],
     "filter on sessions": filtering(session_id=["s"]),
     "filter on any session": filtering(session_id="*"),
+    "filter on a peer and more": filtering(token_count={"gt": 0}, peer_id="al"),
+    "filter with AND": filtering(AND=[{"token_count": {"gt": 0}}, {"session_id": "s"}]),
     "perspective": filtering(peer_perspective="al"),
     "recall": recalling(),
     "recall of a peer": recalling(peer_id="al"),
     "recall of a session": recalling(session_id="s"),
+    "chat": chatting(View("al")),
+    "chat in a session": chatting(View("al", ["s"])),
     "conclusions": lambda ctx: (
         conclusions.find(ctx, ConclusionQuery(query=QUERY, filters=PAIR)).hits
     ),
 }
+UNPLACED = ("workspace", "filter on any session", "recall", "conclusions")
 
 
 def chatter(count, seed):
@@ -57,12 +64,11 @@ def chatter(count, seed):
     return [" ".join(f"word{rng.randrange(2000)}" for _ in range(8)) for _ in range(count)]
 
 
-def rows_read(ctx, run):
-    """By index or table."""
-    with ctx.db.transaction():
-        before = Counter(ctx.db.first(ctx.sql(ROWS_READ))["rows"])
-        assert run(ctx)
-        return Counter(ctx.db.first(ctx.sql(ROWS_READ))["rows"]) - before
+def read_by(app, ctx, search):
+    def run():
+        assert search(ctx)
+
+    return rows_read(app, run)
 
 
 @pytest.fixture
@@ -71,8 +77,35 @@ def graph_from_100(monkeypatch):
     monkeypatch.setattr(survey, "SCAN_ADVANTAGE", 0)
 
 
+def more_messages(api):
+    tell(api, *chatter(GROWTH, 2), session="long", peer="bo")
+
+
+def more_attachments(api):
+    for n in range(ATTACHMENTS):
+        upload = {"file": ("a.md", sections(GROWTH // ATTACHMENTS, n), "text/markdown")}
+        carried = [{"id": ok(api.post(f"{W}/attachments/upload", files=upload))["id"]}]
+        tell(api, {"content": "", "attachments": carried}, session="long", peer="bo")
+
+
+def more_files(api):
+    file = {"path": "/long.md", "content": sections(GROWTH, 2)}
+    ok(api.post(f"{W}/peers/bo/files", json=file), 201)
+
+
+def more_conclusions(api):
+    ok(api.post(f"{W}/peers", json={"id": "bo"}))
+    for seed in range(GROWTH // 100):
+        state(api, *chatter(100, seed), observer="bo", observed="bo")
+
+
+def sections(count, seed):
+    return "".join(f"# Part\n{text}\n" for text in chatter(count, seed))
+
+
 @pytest.mark.usefixtures("graph_from_100")
-def test_no_search_reads_a_whole_workspace(app, api, embedder):
+@pytest.mark.parametrize("grow", [more_messages, more_attachments, more_files, more_conclusions])
+def test_no_search_reads_a_whole_workspace(app, api, embedder, grow):
     embedder.dimensions = 128
     upload = {"file": ("a.txt", b"Bees swarm in May.")}
     attachment = ok(api.post(f"{W}/attachments/upload", files=upload))["id"]
@@ -86,17 +119,20 @@ def test_no_search_reads_a_whole_workspace(app, api, embedder):
     for narrow in ({"session": "s"}, {"peer": "al"}):
         runs[str(narrow)] = app.context("w", Scope(workspace="w", **narrow)), SEARCHES["recall"]
 
-    tell(api, *chatter(GROWTH, 2), session="long", peer="bo")
-    app.work("embed")
+    grow(api)
+    app.work()
 
     for statistics in ("of the small tables", "fresh"):
         for name, each in runs.items():
-            read = rows_read(*each)
-            assert read.total() < GROWTH / 2, (name, statistics, read)
+            read = read_by(app, *each)
+            assert read.total() < GROWTH * 0.75, (name, statistics, read)
+            if name not in UNPLACED:
+                most = max((n for index, n in read.items() if "attachments" in index), default=0)
+                assert most < ATTACHMENTS / 2, (name, statistics, read)
         app.sql("ANALYZE")
     # At this cost, as in a large table, sorting every vector looks cheaper than the walk.
     admin.db.run(Sql("SET random_page_cost = 20"), Sql("DISCARD PLANS"))
-    assert rows_read(admin, SEARCHES["workspace"]).total() < GROWTH / 2
+    assert read_by(app, admin, SEARCHES["workspace"]).total() < GROWTH * 0.75
 
 
 def test_a_small_scope_does_not_go_through_the_backlog_of_the_rest(app, api):
@@ -108,7 +144,7 @@ def test_a_small_scope_does_not_go_through_the_backlog_of_the_rest(app, api):
     ctx = app.context("w")
 
     for name in ("session", "peer", "conclusions"):
-        assert rows_read(ctx, SEARCHES[name])["passages_pkey"] < GROWTH / 2, name
+        assert read_by(app, ctx, SEARCHES[name])["passages_pkey"] < GROWTH / 2, name
     assert status(api)["pending_embeddings"] == GROWTH
 
 

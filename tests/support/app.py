@@ -100,9 +100,14 @@ class App:
             raise Unavailable(value)
         return value
 
+    def databases(self):
+        for db in map(database, self._all):
+            db.guards = []  # a refused request leaves its own, until the next invocation
+            yield db
+
     def close(self):
-        for services in self._all:
-            database(services).close()
+        for db in self.databases():
+            db.close()
 
     def _new_services(self):
         services = Services(self.env)

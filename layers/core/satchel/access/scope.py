@@ -6,6 +6,7 @@ from enum import Enum
 
 from satchel.base.db import Sql
 from satchel.base.errors import Unauthorized
+from satchel.base.names import PEER, WORKSPACE
 
 OUT_OF_SCOPE = "This token does not reach that resource."
 
@@ -53,15 +54,12 @@ class Key(Enum):
     ADMIN = "an admin token"
 
 
-REQUIRE_MEMBER = """
+REQUIRE_MEMBER = f"""
     SELECT refuse(401, 'unauthorized', %(detail)s)
     FROM unnest(%(sessions)s::text[]) wanted
     WHERE NOT EXISTS (
-        SELECT FROM workspaces w
-        JOIN sessions s ON s.workspace_id = w.id AND s.name = wanted
-        JOIN peers p ON p.workspace_id = w.id AND p.name = %(peer)s
-        JOIN members m ON m.session_id = s.id AND m.peer_id = p.id AND m.active
-        WHERE w.name = %(workspace)s)
+        SELECT FROM members WHERE peer_id = {PEER} AND active AND session_id = (
+            SELECT id FROM sessions WHERE workspace_id = {WORKSPACE} AND name = wanted) OFFSET 0)
 """
 
 

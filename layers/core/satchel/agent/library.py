@@ -8,7 +8,7 @@ from satchel.access import readable
 from satchel.agent.shelf import LAST_SAID, Source
 from satchel.base.db import Sql
 from satchel.base.errors import Invalid, NotFound
-from satchel.base.names import WORKSPACE, here, peer_id
+from satchel.base.names import WORKSPACE, here, ids, peer_id
 from satchel.conclusions.narrowing import View
 from satchel.context import Context
 from satchel.files import grep, paths, read
@@ -17,7 +17,6 @@ from satchel.files.settings import FileSettings
 from satchel.messages import read as messages
 from satchel.messages.models import Message
 from satchel.search.models import KINDS, Kind
-from satchel.search.recalling import CARRIED
 
 NEEDS = search.SEARCH_NEEDS
 TURNS_AROUND, MAX_NAMESAKES = 4, 3
@@ -25,8 +24,7 @@ TURNS_AROUND, MAX_NAMESAKES = 4, 3
 OBSERVER = peer_id("view_observer")
 WITNESSED = f"""({{row}}.peer_id = {OBSERVER} OR {{row}}.session_id = ANY(ARRAY(
     SELECT session_id FROM members WHERE peer_id = {OBSERVER} AND active)))"""
-OWNERS = f"""ARRAY(
-    SELECT id FROM peers WHERE workspace_id = {WORKSPACE} AND name = ANY(%(owners)s::text[]))"""
+OWNERS = ids("peers", "owners")
 LEFT_OUT = f"""p.message_id <> ALL(ARRAY(
     SELECT id FROM messages shown WHERE public_id = ANY(%(but)s::text[]) AND {here("shown")}))"""
 DETAILS = Sql(f"c.level, {LAST_SAID} AS last_said")
@@ -114,16 +112,20 @@ class Library:
                     kind, observer=view.observer, observed=self.observed, where=stated
                 )
             case "file":
-                whose = [f"p.peer_id = ANY({OWNERS})"] if self._owners else []
+                owned = self.ctx.sql(f"p.peer_id = ANY({OWNERS})", owners=self._owners)
+                whose = [owned.text] if self._owners else []
                 whose += [] if self.cards else ["f.managed_by IS NULL"]
-                where = self.ctx.sql(" AND ".join(whose), owners=self._owners)
-                return search.Among(kind, where=where if whose else None)
-        seen = self._messages("p" if kind == "message" else "m")
-        if kind == "message" and but:
-            seen = self.ctx.sql(f"{seen.text} AND {LEFT_OUT}", **seen.params, but=list(but))
-        if seen.text == "true":
-            return search.Among(kind)
-        if kind == "attachment":
-            own = "" if view.narrowed else f" OR a.uploader_peer_id = {OBSERVER}"
-            seen = self.ctx.sql(f"({CARRIED.format(seen.text)}{own})", **seen.params)
-        return search.Among(kind, where=seen)
+                where = Sql(" AND ".join(whose), owned.params) if whose else None
+                return search.Among(kind, where=where, placed=owned if self._owners else None)
+            case "attachment":
+                if (seen := self._messages("carried")).text == "true":
+                    return search.Among(kind)
+                own = "" if view.narrowed else f"a.uploader_peer_id = {OBSERVER}"
+                attached = readable.Attached(seen.text, own)
+                where = self.ctx.sql(attached.test, **seen.params)
+                return search.Among(kind, where=where, placed=Sql(attached.rows, where.params))
+        seen = self._messages("p")
+        where = placed = None if seen.text == "true" else seen
+        if but:
+            where = self.ctx.sql(f"{seen.text} AND {LEFT_OUT}", **seen.params, but=list(but))
+        return search.Among(kind, where=where, placed=placed)

@@ -106,7 +106,7 @@ class Loader:
         return [replace(each, params={**each.params, **name}) for each in kept]
 
     def _attachments(self, lines: Lines) -> list[Sql]:
-        metering = []
+        metering: list[Sql] = []
         for record, data in self._originals(lines):
             storage.folder(self.ctx, "attachments").put(record.object_name, data, record.mime_type)
             metering += state.metered(self.ctx, record)

@@ -64,7 +64,7 @@ class UnknownAttachment(NotFound):
 
 
 def visible(ctx: Context) -> str:
-    return f"a.workspace_id = {WORKSPACE} AND {readable.attachments(ctx.scope, 'a')}"
+    return f"a.workspace_id = {WORKSPACE} AND {readable.attachments(ctx.scope)}"
 
 
 def select(ctx: Context, ids: Sequence[str]) -> Sql:
@@ -90,7 +90,8 @@ def get(ctx: Context, attachment_id: str) -> Record:
 
 def page(ctx: Context, query: ListQuery, body: ListBody) -> Page[Attachment]:
     where = compile_filters(body.filters, FIELDS)
-    source = ctx.sql(f"FROM attachments a WHERE {visible(ctx)} AND {where.text}", **where.params)
+    rows = readable.attached(ctx.scope).rows if ctx.scope.narrow else "attachments a"
+    source = ctx.sql(f"FROM {rows} WHERE {visible(ctx)} AND {where.text}", **where.params)
     order = ("a.created_at", "a.id")
     return paged(ctx, Attachment, query, select=COLUMNS, source=source, order=order)
 

@@ -121,7 +121,7 @@ class Database:
 
     def _send(self, batch: list[Sql], more: Iterable[Iterable[Sql]] = ()) -> list[list[Row]]:
         """The parts of `more` join `batch` as they go out, for its rings and for a resend."""
-        attempt, rest = 0, more and _joining(batch, more)
+        attempt, rest = 0, _joining(batch, more) if more else ()
         while True:
             pipeline = self._live()
             self._begun = self._in_transaction

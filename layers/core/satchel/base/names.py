@@ -14,6 +14,22 @@ def session_id(param: str) -> str:
     return f"(SELECT id FROM sessions WHERE workspace_id = {WORKSPACE} AND name = %({param})s)"
 
 
+def named(table: str, param: str) -> str:
+    """A SELECT of the `id` and `name` of the peers or sessions that a list names.
+
+    It probes for each. With `= ANY` or a join, the planner may read all that the workspace has.
+    """
+    return f"""
+        SELECT found.* FROM (SELECT DISTINCT unnest(%({param})s::text[])) _ (wanted), LATERAL (
+            SELECT id, name FROM {table} WHERE workspace_id = {WORKSPACE} AND name = wanted
+            OFFSET 0) found"""
+
+
+def ids(table: str, param: str) -> str:
+    """The same as an array of ids."""
+    return f"ARRAY(SELECT id FROM ({named(table, param)}) _)"
+
+
 def here(row: str) -> str:
     """Goes with each lookup by `public_id`, as an imported copy has the ids of its source.
 

@@ -1,6 +1,6 @@
 """Keeps code away from a database that has moved on too far for it."""
 
-REVISION = "0001"
+REVISION = "0002"
 """The newest revision of the schema that this code knows."""
 RECHECK_SECONDS = 10
 

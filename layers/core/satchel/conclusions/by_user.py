@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from satchel.base.errors import NotFound
 from satchel.base.models import require_reply_fits
-from satchel.base.names import WORKSPACE
+from satchel.base.names import named
 from satchel.conclusions import write
 from satchel.conclusions.models import Conclusion, NewConclusion
 from satchel.context import Context
@@ -12,11 +12,8 @@ from satchel.context import Context
 SERVER_FIELDS_BYTES = 250
 
 INTERNAL_IDS = f"""
-    SELECT 'peer' AS noun, name, id FROM peers
-    WHERE workspace_id = {WORKSPACE} AND name = ANY(%(peers)s::text[])
-    UNION ALL
-    SELECT 'session', name, id FROM sessions
-    WHERE workspace_id = {WORKSPACE} AND name = ANY(%(sessions)s::text[])
+    SELECT 'peer' AS noun, * FROM ({named("peers", "peers")}) _
+    UNION ALL SELECT 'session', * FROM ({named("sessions", "sessions")}) _
 """
 
 

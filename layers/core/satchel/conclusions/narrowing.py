@@ -10,7 +10,7 @@ from satchel.access.scope import session_guards
 from satchel.base.db import Sql
 from satchel.base.errors import Invalid
 from satchel.base.models import Input, Name
-from satchel.base.names import WORKSPACE, peer_id
+from satchel.base.names import WORKSPACE, ids, peer_id
 from satchel.context import Context
 from satchel.store.models import MAX_SCOPES, ScopeName
 from satchel.store.records import SCOPE_PREFIX
@@ -21,15 +21,12 @@ SessionNames = Annotated[list[Name], Field(max_length=MAX_SESSIONS)]
 REQUIRE_SCOPES = f"""
     SELECT refuse(404, 'scope_not_found', 'There is no scope ' || wanted || '.')
     FROM unnest(%(scopes)s::text[]) wanted
-    WHERE NOT EXISTS (
-        SELECT FROM peers WHERE workspace_id = {WORKSPACE} AND name = '{SCOPE_PREFIX}' || wanted)
+    WHERE (SELECT id FROM peers
+           WHERE workspace_id = {WORKSPACE} AND name = '{SCOPE_PREFIX}' || wanted) IS NULL
 """
-NAMED_SESSIONS = f"""ARRAY(
-    SELECT id FROM sessions
-    WHERE workspace_id = {WORKSPACE} AND name = ANY(%(view_sessions)s::text[]))"""
+NAMED_SESSIONS = ids("sessions", "view_sessions")
 SESSIONS_OF_SCOPES = f"""ARRAY(
-    SELECT m.session_id FROM peers p JOIN members m ON m.peer_id = p.id AND m.active
-    WHERE p.workspace_id = {WORKSPACE} AND p.name = ANY(%(view_scopes)s::text[]))"""
+    SELECT session_id FROM members WHERE peer_id = ANY({ids("peers", "view_scopes")}) AND active)"""
 
 
 class Narrowing(Input):

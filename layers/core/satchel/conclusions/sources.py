@@ -24,7 +24,7 @@ def _sources(ctx: Context) -> str:
     return f"""
         FROM conclusion_sources s
         LEFT JOIN messages m ON m.id = s.message_id AND {readable.messages(ctx.scope, "m")}
-        LEFT JOIN attachments a ON a.id = s.attachment_id AND {readable.attachments(ctx.scope, "a")}
+        LEFT JOIN attachments a ON a.id = s.attachment_id AND {readable.attachments(ctx.scope)}
         LEFT JOIN conclusions p ON p.id = s.premise_id AND {readable.conclusions(ctx.scope, "p")}
         WHERE s.conclusion_id = ({_found(ctx)}) AND num_nonnulls(m.id, a.id, p.id) = 1"""
 

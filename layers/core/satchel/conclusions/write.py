@@ -82,7 +82,7 @@ def _named(public_id: str) -> str:
 def _all_held(table: str, column: str, kind: str, live: str) -> str:
     return f"""cardinality(%({table})s::{kind}[]) = (SELECT count(*) FROM (
         SELECT FROM {table} r WHERE r.{column} = ANY(%({table})s::{kind}[])
-          AND r.workspace_id = {WORKSPACE} AND {live} FOR KEY SHARE) held)"""
+          AND {here("r")} AND {live} FOR KEY SHARE) held)"""
 
 
 _LIVE_MESSAGE = " AND ".join(
@@ -140,7 +140,7 @@ SUPERSEDE = f"""
     UPDATE conclusions c SET superseded_by = newer.id
     FROM jsonb_each_text(%(replacements)s) given
     JOIN conclusions newer ON newer.public_id = given.value AND newer.superseded_by IS NULL
-    WHERE c.public_id = given.key AND c.workspace_id = {WORKSPACE} AND c.id <> newer.id
+    WHERE c.public_id = given.key AND {here("c")} AND c.id <> newer.id
       AND (c.observer_id, c.observed_id) = (newer.observer_id, newer.observed_id)
       AND c.superseded_by IS NULL AND NOT %(replacements)s ? given.value
 """

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from psycopg.types.numeric import Int8
 
 from satchel import jobs
+from satchel.access import readable
 from satchel.agent.shelf import LAST_SAID, Source
 from satchel.base.connect import Row
 from satchel.conclusions import read as conclusions
@@ -72,7 +73,7 @@ def read(ctx: Context, job: jobs.Job) -> Material | None:
     in_view = view.conclusions("c", observed)
     whole = job.payload["type"] == "omni" and not session
     through = pair["read_through"] if whole else EVERYTHING
-    where = f"{conclusions.visible(ctx)} AND {in_view.text}"
+    where = f"{readable.conclusions(ctx.scope, 'c')} AND {in_view.text}"
     texts = (
         SOME.format(in_view=where, which=which, order=order, limit=n)
         for which, order, n in (NEW, *EARLIER)

@@ -158,11 +158,11 @@ def attachment(ctx: Context, attachment_id: str) -> Accepted:
     target = f"""
         SELECT a.id FROM attachments a
         WHERE a.public_id = %(name)s AND a.workspace_id = {WORKSPACE}
-          AND {readable.attachments(ctx.scope, "a")} FOR UPDATE"""
+          AND {readable.attachments(ctx.scope)} FOR UPDATE"""
     batch = _Batch(ctx, "attachment", target, name=attachment_id)
     batch.add(
         f"""SELECT refuse(401, 'unauthorized', %(detail)s) FROM attachments a
-            WHERE a.id = {TARGET} AND ({readable.uploads(ctx.scope, "a")}) IS NOT TRUE""",
+            WHERE a.id = {TARGET} AND ({readable.uploads(ctx.scope)}) IS NOT TRUE""",
         detail=OUT_OF_SCOPE,
     )
     return batch.withdraw(Reach(attachments=f"a.id = {TARGET}"))

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from satchel.base.db import Sql
 from satchel.base.models import storable
-from satchel.base.names import WORKSPACE
+from satchel.base.names import WORKSPACE, here
 from satchel.context import Context
 from satchel.files import cards
 from satchel.files.paths import card_path, report_path
@@ -17,8 +17,8 @@ from satchel.files.versions import Draft, identify, lock, require, save
 
 REST_ON = f"""
     WITH sources AS (
-        SELECT id FROM conclusions
-        WHERE public_id = ANY(%(ids)s::text[]) AND workspace_id = {WORKSPACE} FOR KEY SHARE),
+        SELECT id FROM conclusions c
+        WHERE public_id = ANY(%(ids)s::text[]) AND {here("c")} FOR KEY SHARE),
     recorded AS (
         INSERT INTO file_sources (file_id, conclusion_id, first_version, last_version)
         SELECT f.id, sources.id, f.current_version, f.current_version

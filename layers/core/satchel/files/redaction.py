@@ -12,11 +12,15 @@ from satchel.files.versions import Draft, identify, lock, save
 
 NOTICE = "This report rested on data that has been erased.\n"
 
-MARKED = """
+# Cards come first, as redacting one marks more of its reports.
+MARKED = f"""
     SELECT w.name AS workspace, p.name AS peer, f.path
-    FROM files f JOIN peers p ON p.id = f.peer_id JOIN workspaces w ON w.id = p.workspace_id
-    WHERE f.id = ANY(ARRAY(SELECT file_id FROM file_sources WHERE conclusion_id IS NULL))
-      AND w.name IS NOT NULL AND p.name IS NOT NULL AND %(workspace)s IN ('', w.name)
+    FROM (SELECT DISTINCT file_id FROM file_sources WHERE conclusion_id IS NULL) marks,
+         LATERAL (SELECT * FROM files WHERE id = marks.file_id OFFSET 0) f,
+         LATERAL (SELECT * FROM peers WHERE id = f.peer_id OFFSET 0) p
+    JOIN workspaces w ON w.id = p.workspace_id
+    WHERE w.name IS NOT NULL AND p.name IS NOT NULL AND %(workspace)s IN ('', w.name)
+    ORDER BY starts_with(f.path, '{DREAMS}'), f.id
 """
 TAKE_MARKS = f"""
     DELETE FROM file_sources WHERE file_id = {FILE_ID} AND conclusion_id IS NULL

@@ -1,6 +1,8 @@
 """Honcho's message search. A message is found by its own text, or by an attachment's."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -19,6 +21,7 @@ from satchel.search import Among, ranking
 from satchel.search.survey import PLAN, integers
 
 PLACING = ("session_id", "peer_id", "peer_perspective")
+MOST_PLACING = 4
 MEMBERSHIP = f"""
     FROM members WHERE peer_id = (
         SELECT id FROM peers WHERE workspace_id = {WORKSPACE} AND name = {{name}})
@@ -37,9 +40,9 @@ REQUIRE_SCOPE = f"""
         SELECT FROM peers WHERE workspace_id = {WORKSPACE} AND name = 'scope.' || %(scope)s)
 """
 CARRIERS = """
-    FROM message_attachments carried,
+    FROM (SELECT * FROM message_attachments WHERE attachment_id = {attachment} OFFSET 0) carried,
          LATERAL (SELECT * FROM messages WHERE id = carried.message_id OFFSET 0) m
-    WHERE carried.attachment_id = {attachment} AND {where}
+    WHERE {where}
 """
 # A `source` is four times the id of a message, or that of an attachment plus two.
 RANKED = "unnest(%(sources)s::bigint[]) WITH ORDINALITY ranked (source, rank)"
@@ -80,18 +83,20 @@ def search(
         if "session_id" in asked.filters:
             raise Invalid("Give either `scope` or a `session_id` filter, not both.")
         ctx.db.guards.append(ctx.sql(REQUIRE_SCOPE, scope=scope))
-    named = {"session_id": session, "peer_id": peer}
-    own = _condition("p", asked.filters, scope)
-    carrier = _condition("m", asked.filters, scope, **{k: v for k, v in named.items() if v})
+    named = {key: name for key, name in (("session_id", session), ("peer_id", peer)) if name}
+    own = _condition("p", asked.filters, scope) if asked.filters or scope else None
+    carrier = _condition("m", asked.filters, scope, **named)
     where = f"{readable.messages(ctx.scope, 'm')} AND {carrier.text}"
-    carriers = CARRIERS.format(attachment="p.attachment_id", where=where)
-    placing = {key: value for key, value in asked.filters.items() if key in PLACING}
-    indexed = "p." in _condition("p", placing, scope).text
+    carriers = CARRIERS.format(attachment="a.id", where=where)
+    placing = {"AND": [*_placing(asked.filters)][:MOST_PLACING]} if own else {}
+    link = _placed("carried", placing, scope, **named)
     among = [
+        Among("message", session, peer, where=own, placed=own and _placed("p", placing, scope)),
         Among(
-            "message", session, peer, where=own if asked.filters or scope else None, indexed=indexed
+            "attachment",
+            where=Sql(f"EXISTS (SELECT {carriers} OFFSET 0)", carrier.params),
+            placed=link and Sql(readable.Attached(link.text).rows, link.params),
         ),
-        Among("attachment", where=Sql(f"EXISTS (SELECT {carriers} OFFSET 0)", carrier.params)),
     ]
     ranked = ranking.rank(ctx, asked.query, among, asked.limit, per_source=True)
     if not (sources := [passage.source for passage in ranked.passages]):
@@ -105,7 +110,20 @@ def search(
     return [Message(**row) for row in rows], ranked.words_only
 
 
-def _condition(row: str, filters: dict[str, Any], scope: str | None, **named: str) -> Sql:
+def _placing(filters: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """What a valid filter requires of a message's session or author, whatever else it says."""
+    yield from ({key: value} for key, value in filters.items() if key in PLACING)
+    for part in filters.get("AND", ()):
+        yield from _placing(part)
+
+
+def _placed(row: str, placing: dict[str, Any], scope: str | None, **named: str) -> Sql | None:
+    condition = _condition(row, placing, scope, **named)
+    return condition if f"{row}." in condition.text else None
+
+
+@cache
+def _fields(row: str) -> Fields:
     """`row` is the alias that has the session, the author and the position."""
 
     def perspective(compiler: Compiler, peer: Any) -> str:
@@ -113,13 +131,16 @@ def _condition(row: str, filters: dict[str, Any], scope: str | None, **named: st
             raise Invalid("`peer_perspective` takes a peer's id.", code="invalid_filter")
         return f"({WAS_MEMBER.format(row=row, name=compiler.param(peer, 'text'))})"
 
-    fields: Fields = {
+    return {
         **read.FIELDS,
         "session_id": replace(read.FIELDS["session_id"], sql=f"{row}.session_id"),
         "peer_id": replace(read.FIELDS["peer_id"], sql=f"{row}.peer_id"),
         "peer_perspective": perspective,
     }
-    compiled = compile_filters(filters, fields)
+
+
+def _condition(row: str, filters: dict[str, Any], scope: str | None, **named: str) -> Sql:
+    compiled = compile_filters(filters, _fields(row))
     parts, params = [compiled.text], dict(compiled.params) | named
     for column in named:
         lookup = names.session_id if column == "session_id" else names.peer_id

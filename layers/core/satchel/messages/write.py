@@ -37,15 +37,15 @@ APPEND = f"""
         WHERE id = {SESSION} AND name IS NOT NULL
         RETURNING id, workspace_id, positions - %(count)s AS first),
     authors AS (
-        SELECT id, name FROM peers
-        WHERE workspace_id = {WORKSPACE}
-          AND name = ANY(ARRAY(SELECT jsonb_array_elements_text(%(authors)s)))
-        FOR KEY SHARE),
+        SELECT author.* FROM jsonb_array_elements_text(%(authors)s) wanted, LATERAL (
+            SELECT id, name FROM peers WHERE workspace_id = {WORKSPACE} AND name = wanted
+            FOR KEY SHARE) author),
     joined AS (
         INSERT INTO members (session_id, peer_id, spans)
         SELECT s.id, authors.id, int4multirange(int4range(s.first, NULL)) FROM s, authors
         WHERE NOT EXISTS (
-            SELECT FROM members WHERE session_id = s.id AND peer_id = authors.id AND active)
+            SELECT FROM members WHERE session_id = s.id AND peer_id = authors.id AND active
+            OFFSET 0)
         ON CONFLICT (session_id, peer_id) DO UPDATE
         SET spans = members.spans + excluded.spans, observe_others = NULL, joined_at = now()
         WHERE NOT members.active),

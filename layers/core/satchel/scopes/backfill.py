@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from satchel import jobs
 from satchel.access import readable
 from satchel.base.db import Sql
-from satchel.base.names import WORKSPACE
+from satchel.base.names import WORKSPACE, ids
 from satchel.base.needs import Rings
 from satchel.conclusions import write
 from satchel.conclusions.narrowing import stated_in
@@ -16,9 +16,7 @@ RINGS = Rings(KIND)
 ROUND = 200
 
 NAMED = f"""
-    SELECT s.id, p.id FROM sessions s, peers p
-    WHERE s.workspace_id = {WORKSPACE} AND s.name = ANY(%(sessions)s::text[])
-      AND p.workspace_id = {WORKSPACE} AND p.name = ANY(%(peers)s::text[])
+    SELECT * FROM unnest({ids("sessions", "sessions")}) s, unnest({ids("peers", "peers")}) p
 """
 OPEN = f"""
     INSERT INTO backfills (session_id, scope_id, state, docs_copied)

@@ -18,7 +18,7 @@ SILENT_OBSERVER = Member(observe_me=False, observe_others=True)
 REQUIRE_SESSIONS = f"""
     SELECT refuse(404, 'session_not_found', 'There is no session ' || wanted || '.')
     FROM unnest(%(sessions)s::text[]) wanted
-    WHERE NOT EXISTS (SELECT FROM sessions WHERE workspace_id = {WORKSPACE} AND name = wanted)
+    WHERE (SELECT id FROM sessions WHERE workspace_id = {WORKSPACE} AND name = wanted) IS NULL
 """
 JOINED_AT = f"(SELECT joined_at FROM members WHERE session_id = r.id AND peer_id = {PEER})"
 

@@ -39,9 +39,10 @@ class Among:
     observed: str | None = None
     where: Sql | None = None
     """On the source's row: `m`, `f`, `a` or `c`. One that needs only the columns that `p` repeats
-    should use `p`, which saves a lookup for each passage and can use its indexes."""
-    indexed: bool = False
-    """`where` names the sessions or the authors of messages, so their index finds the passages."""
+    should use `p`, which saves a lookup for each passage. An attachment's may use only `a`."""
+    placed: Sql | None = None
+    """What an index can find of all that `where` wants, so that the rest of the workspace is not
+    read: a condition on the `session_id` or `peer_id` of `p`, or else `Attached.rows`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,8 +55,17 @@ class Part:
     """Holds for all passages that pass `test` and for few others, and is quicker to count."""
     narrowed: bool
     """Only some passages of its kind are wanted."""
+    placed: str
+    """As in `Among`, but for attachments a SELECT of exactly those that pass `test`."""
     lookups: tuple[tuple[str, str], ...]
-    """Ids that the two texts need, each with the SQL that finds it."""
+    """Ids that the texts need, each with the SQL that finds it."""
+
+    def rows(self, table: str, condition: str) -> str:
+        """From FROM through WHERE, reaching `p` by its best index. It takes `test` or `bound`."""
+        if self.kind == "attachment" and self.placed:
+            own = f"SELECT * FROM {table} WHERE attachment_id = a.id OFFSET 0"
+            return f"FROM ({self.placed} OFFSET 0) a, LATERAL ({own}) p WHERE true"
+        return f"FROM {table} p WHERE {self.placed or 'true'} AND {condition}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,10 +88,9 @@ class Within:
         for n, each in enumerate(among):
             named = {name: value for name in NAMED if (value := getattr(each, name))}
             params |= {f"among{n}_{name}": value for name, value in named.items()}
-            where = each.where or Sql("")
-            params |= {f"among{n}_own_{name}": value for name, value in where.params.items()}
-            shape = each.kind, (*named,), where.text, (*where.params,), each.indexed
-            parts.append(_part(ctx.scope, n, *shape))
+            where = _apart(each.where, f"among{n}_own_", params)
+            placed = _apart(each.placed, f"among{n}_placed_", params)
+            parts.append(_part(ctx.scope, n, each.kind, (*named,), where, placed))
         owners = {each.peer or ctx.scope.peer for each in among if each.kind in ("file", "dream")}
         return cls((*parts,), params, owners.pop() if len(owners) == 1 else None)
 
@@ -104,7 +113,7 @@ class Within:
 
     def scan(self, table: str, also: str = "true") -> str:
         """A row source, `p`, that reaches each kind through its best index."""
-        each = (f"SELECT * FROM {table} p WHERE {part.test} AND {also}" for part in self.parts)
+        each = (f"SELECT p.* {part.rows(table, part.test)} AND {also}" for part in self.parts)
         return f"({' UNION ALL '.join(each)}) p"
 
     def sql(self, text: str, *, binary: bool = False, **params: Any) -> Sql:
@@ -116,45 +125,62 @@ def placeholder(lookup: str) -> str:
 
 
 IN_WORKSPACE = f"p.workspace_id = {placeholder('workspace_id')}"
+# The index of a pair of peers starts with the observer.
+OBSERVERS = """p.observer_id = ANY(ARRAY(
+    SELECT observer_id FROM conclusion_counts WHERE observed_id = {}))"""
+ATTACHMENTS = f"SELECT a.id FROM {{}} WHERE a.workspace_id = {placeholder('workspace_id')} AND {{}}"
+
+
+def _apart(given: Sql | None, prefix: str, params: dict[str, Any]) -> str:
+    """Its text, with its parameters added to `params` under names that no other part has."""
+    if given is None:
+        return ""
+    text = given.text
+    for name, value in given.params.items():
+        text, params[prefix + name] = text.replace(f"%({name})", f"%({prefix}{name})"), value
+    return text
 
 
 @lru_cache(maxsize=256)
 def _part(
-    scope: Scope,
-    n: int,
-    kind: Indexed,
-    named: tuple[str, ...],
-    where: str,
-    own: tuple[str, ...],
-    indexed: bool,
+    scope: Scope, n: int, kind: Indexed, named: tuple[str, ...], where: str, placed: str
 ) -> Part:
     lookups = {f"deleted_{table}": readable.deleted(table) for table in ("sessions", "peers")}
-    tests = []
     for name in named:
         lookup = names.session_id if name == "session" else names.peer_id
         lookups[f"among{n}_{name}_id"] = lookup(f"among{n}_{name}")
-        tests.append(f"p.{name}_id = {placeholder(f'among{n}_{name}_id')}")
     lookups["workspace_id"] = names.WORKSPACE
-    # Given the choice, the planner would read the far larger index of workspaces and kinds as well.
-    indexed = kind == "message" and (indexed or scope.narrow or "session" in named)
-    if set(named) <= {"observed"}:
-        tests.append(IN_WORKSPACE.replace(" =", " + 0 =") if indexed else IN_WORKSPACE)
-    of_kind = "p.position IS NOT NULL" if indexed else f"p.kind = '{kind}'"
-    # Without the kind, which is not in it, the index of a pair of peers can be counted alone.
-    by_index = " AND ".join(tests if "observer" in named else [*tests, of_kind])
-    tests += [of_kind, _readable(scope, kind)]
-    for name in own:
-        where = where.replace(f"%({name})", f"%(among{n}_own_{name})")
-    if re.search(rf"\b{SOURCES[kind][0][-1]}\.", where):
-        tests.append(_on_source(kind, where))
-    elif where:
-        tests.append(f"({where})")
-    test = f"({' AND '.join(tests)})"
+    ids = {name: placeholder(f"among{n}_{name}_id") for name in named}
+    by_index = _by_index(kind, ids, bool(placed) or (scope.narrow and kind == "message"))
+    wanted = f"({where or 'true'})"
+    if kind == "attachment":
+        wanted = f"{readable.attachments(scope)} AND {wanted}"
+        if placed or scope.narrow:
+            placed = ATTACHMENTS.format(placed or readable.attached(scope).rows, wanted)
+    if re.search(rf"\b{SOURCES[kind][0][-1]}\.", wanted):
+        wanted = _on_source(kind, wanted)
+    test = f"({by_index} AND {_readable(scope, kind)} AND {wanted})"
     for name, text in lookups.items():
-        test = test.replace(text, placeholder(name))
+        test, placed = (each.replace(text, placeholder(name)) for each in (test, placed))
     filtered = bool(scope.narrow or where)
     bound = test if filtered else by_index
-    return Part(kind, test, bound, filtered or bool(named), (*lookups.items(),))
+    return Part(kind, test, bound, filtered or bool(named), placed, (*lookups.items(),))
+
+
+def _by_index(kind: Indexed, ids: dict[str, str], placed: bool) -> str:
+    """Its kind, its workspace and its `ids`. `placed`: something else names sessions or authors.
+
+    Given the choice, the planner would read the far larger index of workspaces and kinds. So where
+    another index serves, the kind is tested in a way that this one cannot answer.
+    """
+    tests = [f"p.{name}_id = {id}" for name, id in ids.items()]
+    if "observer" in ids:
+        return " AND ".join(tests)
+    if "observed" in ids:
+        return " AND ".join([*tests, OBSERVERS.format(ids["observed"])])
+    tests = tests or [IN_WORKSPACE.replace(" =", " + 0 =") if placed else IN_WORKSPACE]
+    by_position = kind == "message" and (placed or "session" in ids)
+    return " AND ".join([*tests, "p.position IS NOT NULL" if by_position else f"p.kind = '{kind}'"])
 
 
 def _readable(scope: Scope, kind: Indexed) -> str:
@@ -164,7 +190,7 @@ def _readable(scope: Scope, kind: Indexed) -> str:
         case "file" | "dream":
             return readable.files(scope, "p")
         case "attachment":
-            return _on_source(kind, readable.attachments(scope, "a"))
+            return "true"  # it takes the attachment's row, and so goes with the caller's condition
         case "conclusion":
             return f"{readable.conclusions(scope, 'p')} AND {CURRENT}"
 

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
+from satchel.access.readable import Attached
+from satchel.base.db import Sql
 from satchel.base.models import Input, Model, Name, Text
 from satchel.base.names import PEER, SESSION
 from satchel.base.tokens import count_tokens
@@ -17,10 +19,6 @@ from satchel.search.models import KINDS, Citation, Found, Hit, Kind
 MOST = 100
 NEAR_DUPLICATE = 0.85
 """The share of their terms that two passages have in common."""
-
-CARRIED = """EXISTS (
-    SELECT FROM message_attachments carried JOIN messages m ON m.id = carried.message_id
-    WHERE carried.attachment_id = a.id AND {})"""
 
 
 class RecallRequest(Input):
@@ -73,10 +71,12 @@ def _among(ctx: Context, kind: Kind, peer: str | None, session: str | None) -> l
             return [Among(kind, observed=peer, session=session)]
         case "file":  # a file is in no session
             return [] if session and not peer else [Among(kind, peer=peer)]
-    parts = []
-    for name, given, wanted in (("peer", peer, PEER), ("session", session, SESSION)):
-        if given:
-            carried = CARRIED.format(f"m.{name}_id = {wanted}")
-            parts.append(f"(a.uploader_{name}_id = {wanted} OR {carried})")
-    where = ctx.sql(" AND ".join(parts), peer=peer, session=session)
-    return [Among(kind, where=where if parts else None)]
+    each = [
+        Attached(f"carried.{name}_id = {wanted}", f"a.uploader_{name}_id = {wanted}")
+        for name, given, wanted in (("session", session, SESSION), ("peer", peer, PEER))
+        if given
+    ]
+    if not each:
+        return [Among(kind)]
+    where = ctx.sql(" AND ".join(one.test for one in each), peer=peer, session=session)
+    return [Among(kind, where=where, placed=Sql(each[0].rows, where.params))]

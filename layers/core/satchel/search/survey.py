@@ -7,7 +7,7 @@ from functools import lru_cache
 from satchel import mirrors
 from satchel.base.connect import Row
 from satchel.base.db import Sql
-from satchel.base.names import WORKSPACE
+from satchel.base.names import WORKSPACE, ids
 from satchel.context import Context
 from satchel.search.among import Part, Within, placeholder
 from satchel.search.embedders import Embedder
@@ -54,8 +54,7 @@ SURVEY = f"""
            ARRAY(SELECT coalesce((SELECT share FROM common_keys
                                   WHERE workspace_id = w.id AND key = asked.key), 0)
                  FROM unnest(%(marks)s::integer[]) asked (key)) AS shares,
-           ARRAY(SELECT id FROM peers
-                 WHERE workspace_id = w.id AND name = ANY(%(names)s::text[])) AS named_peers,
+           {ids("peers", "names").replace(WORKSPACE, "w.id")} AS named_peers,
            (SELECT json_agg(waiting) FROM (
                 SELECT p.id, {EMBEDDED_TEXT} AS text FROM (
                     SELECT * FROM ({{waiting}}) p
@@ -185,7 +184,7 @@ def _text(parts: tuple[Part, ...], mirror: str) -> str:
         lookups=", ".join(f"{sql} AS {name}" for name, sql in lookups.items()).replace(
             WORKSPACE, "w.id"
         ),
-        bounds=" UNION ALL ".join(f"SELECT FROM passages p WHERE {part.bound}" for part in parts),
+        bounds=" UNION ALL ".join(f"SELECT {p.rows('passages', p.bound)}" for p in parts),
         waiting=waiting.format(test=within.test, scan=within.scan("passages")),
     )
     for name in lookups:
@@ -193,8 +192,8 @@ def _text(parts: tuple[Part, ...], mirror: str) -> str:
     return text
 
 
-def _literal(ids: int | list[int] | None) -> str | None:
-    return None if ids is None else integers(ids) if isinstance(ids, list) else str(ids)
+def _literal(found: int | list[int] | None) -> str | None:
+    return None if found is None else integers(found) if isinstance(found, list) else str(found)
 
 
 def integers(values: Sequence[float]) -> str:

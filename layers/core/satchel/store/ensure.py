@@ -18,12 +18,13 @@ ENSURE_WORKSPACE = f"""
     ON CONFLICT DO NOTHING RETURNING id
 """
 
-# In order of name, so that two batches cannot wait for each other.
+# In order of name, so that two batches cannot wait for each other. OFFSET keeps it one probe for
+# each name: the planner expects a hundred, and would rather read all that the workspace has.
 _ENSURE = """
     INSERT INTO {table} (workspace_id, name, uid)
     SELECT w.id, given.key, given.value FROM workspaces w, jsonb_each_text(%(uids)s) given
     WHERE w.name = %(workspace)s
-      AND NOT EXISTS (SELECT FROM {table} WHERE workspace_id = w.id AND name = given.key)
+      AND NOT EXISTS (SELECT FROM {table} WHERE workspace_id = w.id AND name = given.key OFFSET 0)
     ORDER BY given.key
     ON CONFLICT DO NOTHING RETURNING id
 """

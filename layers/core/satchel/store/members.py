@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from satchel.base.db import Sql
 from satchel.base.errors import NotFound
-from satchel.base.names import PEER, SESSION, WORKSPACE
+from satchel.base.names import PEER, SESSION, WORKSPACE, ids
 from satchel.context import Context
 from satchel.listing.pages import ListBody, ListQuery, Page, PageQuery
 from satchel.store import ensure
@@ -15,10 +15,13 @@ MAX_OBSERVERS = 10
 
 # The lock fixes the position at which they join or leave, and lines up changes to the membership.
 LOCKED = f"""
-    SELECT id, workspace_id, int4multirange(int4range(positions, NULL)) AS from_now FROM sessions
-    WHERE workspace_id = {WORKSPACE} AND name = ANY(%(sessions)s::text[])
+    SELECT id, int4multirange(int4range(positions, NULL)) AS from_now FROM sessions
+    WHERE id = ANY({ids("sessions", "sessions")}) AND name IS NOT NULL
     ORDER BY id FOR NO KEY UPDATE
 """
+
+GIVEN = f"""jsonb_each(%(members)s) given, LATERAL (
+    SELECT id FROM peers WHERE workspace_id = {WORKSPACE} AND name = given.key OFFSET 0) p"""
 
 # A current member keeps its settings, and a returning one takes the new.
 JOIN = f"""
@@ -26,8 +29,7 @@ JOIN = f"""
     INSERT INTO members (session_id, peer_id, observe_me, observe_others, spans)
     SELECT s.id, p.id, (given.value ->> 'observe_me')::boolean,
            (given.value ->> 'observe_others')::boolean, s.from_now
-    FROM s, jsonb_each(%(members)s) given, peers p
-    WHERE p.workspace_id = s.workspace_id AND p.name = given.key
+    FROM s, {GIVEN}
     ON CONFLICT (session_id, peer_id) DO UPDATE
     SET observe_me = excluded.observe_me, observe_others = excluded.observe_others,
         spans = members.spans + excluded.spans, joined_at = now()
@@ -46,9 +48,7 @@ ALL_OTHERS_LEAVE = _LEAVE.format(who=f"p.name <> ALL(%(peers)s::text[]) AND NOT 
 SET = f"""
     UPDATE members m SET (observe_me, observe_others) = (
         SELECT observe_me, observe_others FROM jsonb_populate_record(m, given.value))
-    FROM jsonb_each(%(members)s) given, peers p
-    WHERE m.session_id = {SESSION} AND m.peer_id = p.id
-      AND p.workspace_id = {WORKSPACE} AND p.name = given.key
+    FROM {GIVEN} WHERE m.session_id = {SESSION} AND m.peer_id = p.id
 """
 
 LIMIT_OBSERVERS = f"""
