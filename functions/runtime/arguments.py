@@ -31,8 +31,9 @@ class Arguments:
         return {"workspace_id": Name} | {name: hints[name] for name in names if name != "request"}
 
     @cached_property
-    def _adapters(self) -> dict[str, TypeAdapter[Any]]:
-        return {name: TypeAdapter(hint) for name, hint in self.types.items()}
+    def _validators(self) -> dict[str, Callable[[Any], Any]]:
+        types = self.types.items()
+        return {name: TypeAdapter(hint).validator.validate_python for name, hint in types}
 
     @cached_property
     def _takes_request(self) -> bool:
@@ -62,7 +63,7 @@ class Arguments:
         arguments: dict[str, Any] = {"request": request} if self._takes_request else {}
         for name, value in raw.items():
             try:
-                arguments[name] = self._adapters[name].validate_python(value)
+                arguments[name] = self._validators[name](value)
             except ValidationError as error:
                 places = {"body": ["body"], "form": ["body"], "query": ["query"]}
                 raise BadInput(error, *places.get(name, ["path", name])) from None

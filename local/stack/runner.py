@@ -46,7 +46,7 @@ def serve(link: socket.socket, setup: Setup) -> None:
     chores: list[Callable[[], None]] = []
     process_services().provide(afterwards, chores.append)
     link.setblocking(True)
-    with suppress(EOFError, ConnectionError), link.makefile("rb") as stream:
+    with suppress(EOFError, ConnectionError), open(link.fileno(), "rb", closefd=False) as stream:
         while True:
             for frame in invoke(process_services(), *frames.read(stream)):
                 link.sendall(frames.pack(frame))

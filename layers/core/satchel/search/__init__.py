@@ -26,7 +26,7 @@ else:
         if name not in __all__:
             raise AttributeError(name)
         home = "finding" if name in ("find", "nearest") else "index"
-        return getattr(import_module(f"{__name__}.{home}"), name)
+        return globals().setdefault(name, getattr(import_module(f"{__name__}.{home}"), name))
 
 
 __all__ = [

@@ -111,7 +111,7 @@ class Call:
             raise Blocked("The embedding provider has no key. Set OPENAI_API_KEY.")
         body = {"model": self.model, "input": texts, "encoding_format": "base64"}
         try:
-            reply = _link(self.services).pool.request(
+            reply = _link(self.services).pool.urlopen(
                 "POST",
                 f"{base_url(self.services)}/embeddings",
                 body=to_json(body | ({"dimensions": self.dimensions} if self.dimensions else {})),
