@@ -20,7 +20,7 @@ from satchel_local.stack import events, frames, gateway
 from satchel_local.stack.pool import Crashed, Pool
 from satchel_local.stack.runner import Setup
 
-BATCH_WINDOW_SECONDS = 0.05
+BATCH_WINDOW_SECONDS, MOST_WINDOWS = 0.05, 20
 RETRY_SECONDS = 5
 STORAGE_EVENT_TRIES = 3
 
@@ -35,7 +35,10 @@ class Faults:
 
 
 class Dispatcher(asyncio.DatagramProtocol):
-    def __init__(self, setup: Setup, storage_prefix: str, storage_events_secret: str) -> None:
+    def __init__(
+        self, setup: Setup, requests: Pool, storage_prefix: str, storage_events_secret: str
+    ) -> None:
+        self.requests = requests
         self.storage_prefix, self.secret = storage_prefix, storage_events_secret
         self.faults, self.random = Faults(), random.Random(0)
         self.queues = {w.source.name: w for w in workers().values() if isinstance(w.source, Queue)}
@@ -115,8 +118,14 @@ class Dispatcher(asyncio.DatagramProtocol):
                 asyncio.get_running_loop().call_later(delay + chance() * self.faults.delay, action)
 
     async def _answer(self, queue: str) -> None:
-        """Rings that arrive close together are answered by one invocation."""
-        await asyncio.sleep(BATCH_WINDOW_SECONDS)
+        """Rings that arrive close together are answered by one invocation.
+
+        It also lets a burst of requests pass, as a worker's low priority does not reach Postgres.
+        """
+        for _ in range(MOST_WINDOWS):
+            await asyncio.sleep(BATCH_WINDOW_SECONDS)
+            if not self.requests.crowded:
+                break
         self._gathering.discard(queue)
         self._rung.discard(queue)
         worker = self.queues[queue]

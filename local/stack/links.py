@@ -16,13 +16,14 @@ DOORBELL, INVOKE = "doorbell", "invoke"
 
 def tell(sockets: Path, message: dict[str, Any]) -> None:
     """Sends a ring as `{"queue", "delay"}`, or faults to inject as `{"faults": {...}}`."""
-    _datagrams().sendto(frames.pack(message), f"{sockets}/{DOORBELL}")
+    _bell(sockets).send(frames.pack(message))
 
 
 @cache
-def _datagrams() -> socket.socket:
+def _bell(sockets: Path) -> socket.socket:
     link = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
     link.settimeout(1)
+    link.connect(f"{sockets}/{DOORBELL}")
     return link
 
 

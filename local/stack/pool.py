@@ -55,6 +55,11 @@ class Pool:
         self._waiting: deque[asyncio.Future[Instance]] = deque()
         self._starting: set[asyncio.Task[None]] = set()
 
+    @property
+    def crowded(self) -> bool:
+        """Events are waiting for a process."""
+        return bool(self._waiting)
+
     async def start(self) -> None:
         for _ in range(self.warm):
             await self._add()

@@ -84,7 +84,7 @@ class Stack:
         setup = Setup(started.env, sockets, home.log("functions"))
         self.api = Pool(setup, warm=3, most=24)
         prefix = self.services.settings(StorageSettings).path_prefix
-        self.dispatcher = Dispatcher(setup, prefix, home.secrets().storage_events)
+        self.dispatcher = Dispatcher(setup, self.api, prefix, home.secrets().storage_events)
         self.pools = [self.api, *self.dispatcher.pools]
 
     async def run(self, listener: socket.socket, command: str | None) -> int:
