@@ -12,7 +12,7 @@ from satchel.base.invoke import invoke
 from satchel.base.needs import Secret
 from satchel.base.services import Services
 from satchel_functions.runtime.tables import workers
-from tests.support import environment
+from tests.support import environment, loopback
 from tests.support.app import ok
 from tests.support.aws import servers
 from tests.support.aws.assembly import ACCOUNT
@@ -107,7 +107,7 @@ def test_another_function_is_called_by_its_stages_name():
     def echo(method, target, headers, body):
         return 200, {}, [json.dumps([target, json.loads(body)]).encode()]
 
-    with servers.serve(echo) as url:
+    with loopback.serve(echo) as url:
         answer = invoke(
             services(url, FUNCTION_NAME_PREFIX="satchel-dev-"), "encode", [1], seconds=30
         )
@@ -120,7 +120,7 @@ def test_another_function_is_called_by_its_stages_name():
 )
 def test_a_function_that_fails_or_is_throttled_is_an_outage(status, headers):
     with (
-        servers.serve(lambda *request: (status, headers, [b"{}"])) as url,
+        loopback.serve(lambda *request: (status, headers, [b"{}"])) as url,
         pytest.raises(Unavailable),
     ):
         invoke(services(url), "encode", [], seconds=30)
@@ -134,5 +134,5 @@ def test_a_connection_that_was_dropped_while_frozen_costs_no_call():
             raise ConnectionAbortedError
         return 200, {}, [b"1"]
 
-    with servers.serve(drop_the_first) as url:
+    with loopback.serve(drop_the_first) as url:
         assert invoke(services(url), "encode", [], seconds=30) == 1

@@ -6,8 +6,8 @@ import httpx
 import pytest
 
 from satchel_local import smoke
+from tests.support import loopback
 from tests.support.app import ok
-from tests.support.aws import servers
 from tests.support.stack import SATCHEL
 
 
@@ -41,7 +41,7 @@ def test_a_chat_that_is_buffered_or_cut_short_fails(last, cause, monkeypatch):
     monkeypatch.setattr(smoke, "STREAM_SECONDS", 30)
     stream = b'data: {"delta": {"content": "Hi"}, "done": false}\n\ndata: %b\n\n' % last
     with (
-        servers.serve(lambda *request: (200, {}, [stream])) as url,
+        loopback.serve(lambda *request: (200, {}, [stream])) as url,
         httpx.Client(base_url=url) as api,
         pytest.raises(smoke.Wrong, match=cause),
     ):

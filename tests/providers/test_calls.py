@@ -8,8 +8,8 @@ import pytest
 
 from satchel import jobs, providers
 from satchel.providers import Image, ModelError, Output, Prompt, Results, Tool, User
+from tests.support import loopback
 from tests.support.app import ok
-from tests.support.aws import servers
 from tests.support.model import KEY, PROVIDERS, Fail, Say, ScriptedModel, call
 
 HELLO = Prompt("Be brief.", [User("Hello")], 100)
@@ -168,7 +168,7 @@ def test_a_missing_key_is_named(connect, model):
 def test_on_aws_the_key_comes_from_the_secret_and_not_the_environment(connect, model):
     keys = json.dumps({f"{model.provider.upper()}_API_KEY": "from-the-secret"})
     secret = json.dumps({"SecretString": keys}).encode()
-    with servers.serve(lambda *request: (200, {}, [secret])) as url:
+    with loopback.serve(lambda *request: (200, {}, [secret])) as url:
         _, ctx, llm = connect(SECRET_PROVIDERS="providers", AWS_ENDPOINT_URL=url)
         model.will("Hello.")
         providers.complete(ctx, llm, HELLO)

@@ -5,13 +5,14 @@ import re
 import struct
 
 from benchmarks.provider_stub import embed
-from tests.support.json_server import JsonServer
+from tests.support.loopback import JsonServer
 
 KEY = "the-embedding-key"
 
 
 class Embedder(JsonServer):
     def __init__(self):
+        super().__init__()
         self.calls = []
         """The body of each request that was answered with vectors."""
         self.dimensions, self.status, self.as_numbers = 1536, 200, False

@@ -2,12 +2,11 @@
 
 import json
 import re
-import threading
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.loopback import Server
 
 PROVIDERS = ["openai", "anthropic"]
 KEY = "the-scripted-key"
@@ -76,33 +75,23 @@ class Asked:
         ]
 
 
-class ScriptedModel:
+class ScriptedModel(Server):
     """Gives the replies queued with `will`, and then `default`.
 
     A reply is text, a dict to send as JSON, a `Say`, a `Fail`, or a function from `Asked` to one.
     """
 
     def __init__(self, provider="openai", default=None):
+        super().__init__()
         self.provider, self.default = provider, default or Fail(400, "nothing is scripted")
         self.asked, self.script = [], deque()
-        self.server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self.server.model = self
-        url = f"http://127.0.0.1:{self.server.server_port}"
         self.env = {
             "LLM_PROVIDER": provider,
-            "OPENAI_BASE_URL": f"{url}/v1",
+            "OPENAI_BASE_URL": f"{self.url}/v1",
             "OPENAI_API_KEY": KEY,
-            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_BASE_URL": self.url,
             "ANTHROPIC_API_KEY": KEY,
         }
-
-    def __enter__(self):
-        threading.Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *error):
-        self.server.shutdown()
-        self.server.server_close()
 
     def will(self, *replies):
         self.script.extend(replies)
@@ -116,35 +105,22 @@ class ScriptedModel:
             reply = json.dumps(reply)
         return Say(reply) if isinstance(reply, str) else reply
 
+    def respond(self, request):
+        provider = {"/v1/chat/completions": "openai", "/v1/messages": "anthropic"}[request.path]
+        body = json.loads(request.body)
+        reply = self.reply_to(Asked(provider, body, request.named))
+        if isinstance(reply, Fail):
+            error = {"type": "error", "error": {"type": "scripted", "message": reply.message}}
+            headers = {"Content-Type": "application/json"} | reply.headers
+            request.reply(reply.status, headers, [json.dumps(error).encode()])
+        else:
+            events = (_openai if provider == "openai" else _anthropic)(reply, len(body["messages"]))
+            request.reply(200, {"Content-Type": "text/event-stream"}, map(_framed, events))
 
-class _Handler(BaseHTTPRequestHandler):
-    disable_nagle_algorithm = True
 
-    def log_message(self, *args):
-        pass
-
-    def do_POST(self):
-        provider = {"/v1/chat/completions": "openai", "/v1/messages": "anthropic"}[self.path]
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        reply = self.server.model.reply_to(Asked(provider, body, headers))
-        with suppress(ConnectionError):
-            if isinstance(reply, Fail):
-                self.begin(reply.status, "application/json", reply.headers)
-                error = {"type": "error", "error": {"type": "scripted", "message": reply.message}}
-                self.wfile.write(json.dumps(error).encode())
-                return
-            self.begin(200, "text/event-stream", {})
-            turn = len(body["messages"])
-            for event in (_openai if provider == "openai" else _anthropic)(reply, turn):
-                name = f"event: {event['type']}\n" if "type" in event else ""
-                self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
-
-    def begin(self, status, kind, headers):
-        self.send_response(status)
-        for name, value in ({"Content-Type": kind} | headers).items():
-            self.send_header(name, value)
-        self.end_headers()
+def _framed(event):
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n".encode()
 
 
 def _words(say):

@@ -8,7 +8,7 @@ import re
 
 import numpy as np
 
-from tests.support.json_server import JsonServer
+from tests.support.loopback import JsonServer
 
 KEY = "the-mirror-key"
 ROUTE = re.compile(r"/v2/namespaces/([A-Za-z0-9_.-]{1,128})(/query)?(\?stainless_overload=\w+)?")
@@ -21,6 +21,7 @@ class Refusal(Exception):
 
 class Turbopuffer(JsonServer):
     def __init__(self):
+        super().__init__()
         self.namespaces = {}
         self.bodies = []
         self.status = 200

@@ -12,6 +12,7 @@ from collections import Counter
 import httpx
 
 from satchel_local.stack import minio as store
+from tests.support import loopback
 from tests.support.aws import servers
 from tests.support.aws.assembly import ACCOUNT, ASSET_BUCKET, REGION
 from tests.support.aws.instance import FunctionError
@@ -30,7 +31,7 @@ class Account:
         self._callers = {}
         self.moto = cleanup.enter_context(servers.moto())
         self._http = cleanup.enter_context(httpx.Client(base_url=self.moto, trust_env=False))
-        self.url = cleanup.enter_context(servers.serve(self._answer))
+        self.url = cleanup.enter_context(loopback.serve(self._answer))
         self.sqs, self.events, self.secrets = (
             servers.client(name, self.moto) for name in ("sqs", "events", "secretsmanager")
         )

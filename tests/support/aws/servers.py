@@ -1,9 +1,7 @@
-"""Loopback HTTP servers: moto, and one for any function of ours."""
+"""moto on loopback, and clients of it."""
 
 import logging
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import boto3
 import httpx
@@ -29,29 +27,3 @@ def moto():
 
 def client(service, url, key="testing", secret="testing"):
     return boto3.Session(key, secret, region_name=REGION).client(service, endpoint_url=url)
-
-
-@contextmanager
-def serve(answer):
-    """`answer(method, target, headers, body)` gives a status, headers and chunks. Gives the URL."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def respond(self):
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            headers = {name.lower(): value for name, value in self.headers.items()}
-            status, reply_headers, chunks = answer(self.command, self.path, headers, body)
-            self.send_response_only(status)
-            for name, value in reply_headers.items():
-                self.send_header(name, value)
-            self.end_headers()
-            for chunk in chunks:
-                self.wfile.write(chunk)
-
-        do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = respond
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()

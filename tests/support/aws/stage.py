@@ -19,7 +19,7 @@ from satchel_functions.runtime.errors import respond_to
 from satchel_local.home import Home
 from satchel_local.stack import gateway, programs
 from satchel_local.stack.minio import Minio
-from tests.support.aws import servers
+from tests.support import loopback
 from tests.support.aws.account import Account
 from tests.support.aws.aurora import Aurora
 from tests.support.aws.instance import FunctionError, Instance, python
@@ -57,7 +57,7 @@ class LocalStage(ExitStack):
             ):
                 answer = self.run_step(step)
                 assert answer["Status"] == "SUCCESS", answer["Reason"]
-            self.url = self.enter_context(servers.serve(self._gateway))
+            self.url = self.enter_context(loopback.serve(self._gateway))
             undo.pop_all()
         return self
 
@@ -91,7 +91,7 @@ class LocalStage(ExitStack):
         # CloudFormation hands over every number and boolean as a string.
         given = json.dumps(step.properties | changes).replace(": false", ': "false"')
         event["ResourceProperties"] = json.loads(given, parse_int=str)
-        with servers.serve(receive) as url:
+        with loopback.serve(receive) as url:
             self.invoke(function, event | {"ResponseURL": url})
         self.stop(function)
         return answers[0]
