@@ -45,10 +45,13 @@ def get(ctx: Context, object_name: str) -> bytes | None:
     return storage.folder(ctx, "attachments").get(object_name) if held is None else held
 
 
-def move_to_store(ctx: Context, record: Record) -> None:
-    if record.held and (data := _held(ctx, record.object_name)) is not None:
+def move_to_store(ctx: Context, record: Record) -> bytes | None:
+    """Gives the bytes, if it had them to move."""
+    data = _held(ctx, record.object_name) if record.held else None
+    if data is not None:
         storage.folder(ctx, "attachments").put(record.object_name, data, record.mime_type)
         delete_if_unwanted(ctx, record, Sql(RELEASE, {"name": record.object_name}))
+    return data
 
 
 def delete_if_unwanted(ctx: Context, record: Record, *first: Sql) -> None:

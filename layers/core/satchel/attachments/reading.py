@@ -57,7 +57,7 @@ def abandoned_before(ctx: Context) -> datetime:
 
 def _extract(ctx: Context, claim: jobs.Claim) -> None:
     record = subject(ctx, claim)
-    originals.move_to_store(ctx, record)
+    moved = originals.move_to_store(ctx, record)
     if record.status == "awaiting_upload":
         # A file that is kept gets a job of its own.
         if not validation.validate(ctx, record) and record.created_at < abandoned_before(ctx):
@@ -67,7 +67,7 @@ def _extract(ctx: Context, claim: jobs.Claim) -> None:
         claim.commit(*pages.ending(ctx, record))
     elif record.kept and record.page_count is None:
         try:
-            found = _own_text(ctx, record.but(status="processing", error=None))
+            found = _own_text(ctx, record.but(status="processing", error=None), moved)
         except documents.Unreadable as problem:
             claim.commit(*_extraction_failed(ctx, claim, problem.detail))
         else:
@@ -75,10 +75,10 @@ def _extract(ctx: Context, claim: jobs.Claim) -> None:
             claim.commit(*pages.ending(ctx, found.record))
 
 
-def _own_text(ctx: Context, record: Record) -> extraction.Extracted:
+def _own_text(ctx: Context, record: Record, data: bytes | None) -> extraction.Extracted:
     if record.type == "image":
         return extraction.of_image(ctx, record)
-    data = original(ctx, record)
+    data = data or original(ctx, record)
     if record.type == "text":
         return extraction.of_text(record, documents.read_text(data, record.file_type))
     settings = ctx.settings(AttachmentSettings)
