@@ -39,6 +39,8 @@ def connect(workspace: str | None = None, data_dir: Path | None = None) -> Itera
         with sdk.Satchel(key, base_url=url, workspace_id=workspace) as client:
             yield client
     except sdk.ConnectionError as error:
+        if isinstance(error.__cause__, ValueError):  # Honcho's client could not build the request
+            raise Failure(explain(error.__cause__)) from None
         raise Failure(f"cannot reach {url}. {error}") from None
     except BrokenPipeError:
         raise  # as in `satchel ... | head`, which the command's frame ends quietly
@@ -75,9 +77,10 @@ def explain(error: Exception) -> str:
 
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
-    if isinstance(error, ValidationError):
-        return "; ".join(problem["msg"] for problem in error.errors())
-    return str(error)
+    problems = error.errors() if isinstance(error, ValidationError) else []
+    if isinstance(error, UnicodeEncodeError) or "string_unicode" in (p["type"] for p in problems):
+        return "an argument is not text in this terminal's encoding. Use a UTF-8 locale."
+    return "; ".join(problem["msg"] for problem in problems) or str(error)
 
 
 def _running(home: Home) -> dict[str, str]:

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -131,6 +132,12 @@ def test_a_bad_setting_gets_one_line(command, monkeypatch, name, value, cause):
     monkeypatch.setenv(name, value)
     [line] = command("status", status=1).err.splitlines()
     assert cause in line
+
+
+@pytest.mark.parametrize("arguments", [["recall"], ["files", "grep"], ["files", "cat"], ["chat"]])
+def test_an_argument_in_another_encoding_gets_one_line_that_says_so(command, arguments):
+    [line] = command(*arguments, os.fsdecode(b"/caf\xe9"), status=1).err.splitlines()
+    assert "UTF-8" in line
 
 
 def test_help_imports_nothing_heavy():
