@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from satchel.search import survey, words
@@ -38,6 +40,38 @@ def test_search_and_lists_agree_on_filters(api):
         assert api.post(f"{W}/search", json={"query": "", "filters": filters}).status_code == 422
 
 
+def random_filter(rng, depth=0):
+    choices = {
+        "session_id": ["s", ["t", "u"], {"ne": "s"}, "*", "unknown"],
+        "peer_id": ["al", ["al", "bo"], {"ne": "al"}, "*"],
+        "metadata": [{"n": 0}, {"n": {"gt": 0}}],
+    }
+    if depth < 2:
+        nested = [random_filter(rng, depth + 1) for _ in range(2)]
+        choices |= {key: [nested] for key in ("AND", "AND\0", "OR", "NOT")}
+    return {key: rng.choice(choices[key]) for key in rng.sample([*choices], rng.randint(1, 2))}
+
+
+def test_any_filter_finds_what_lists_give_by_own_text_and_by_attachments(app, api, embedder):
+    rng, upload = random.Random(0), f"{W}/attachments/upload"
+    files = [ok(api.post(upload, files={"file": ("a.txt", b"Bees %d" % n)})) for n in range(6)]
+    for n in range(18):
+        message = {"content": f"task {n}", "metadata": {"n": n % 2}}
+        message["attachments"] = [{"id": rng.choice(files)["id"]}]
+        tell(api, message, session="stu"[n % 3], peer=rng.choice(["al", "bo", "cy"]))
+    app.work()
+    embedder.status, sizes = 503, set()  # by words alone, each query matches only one of the two
+
+    for _ in range(25):
+        body = {"filters": random_filter(rng)}
+        pages = (ok(api.post(f"{W}/sessions/{s}/messages/list", json=body)) for s in "stu")
+        listed = sorted(message["content"] for page in pages for message in page["items"])
+        sizes.add(len(listed))
+        for query in ("task", "bees"):
+            assert sorted(found(api, query, limit=100, **body)) == listed, (query, body)
+    assert len(sizes) > 4
+
+
 def test_a_perspective_keeps_what_was_said_while_the_peer_was_there(api):
     tell(api, "news before")
     ok(api.post(f"{W}/sessions/s/peers", json={"bo": {}}))
@@ -46,6 +80,13 @@ def test_a_perspective_keeps_what_was_said_while_the_peer_was_there(api):
     tell(api, "news after")
 
     assert found(api, "news", filters={"peer_perspective": "bo"}) == ["news during"]
+
+
+def test_an_author_joins_at_the_start_of_a_batch_however_late_in_it(api):
+    said = [f"news {n}" for n in range(60)]
+    tell(api, *said[:-1], {"peer_id": "bo", "content": said[-1]})
+
+    assert {*found(api, "news", limit=100, filters={"peer_perspective": "bo"})} == {*said}
 
 
 def test_a_scope_keeps_its_current_sessions(api):

@@ -42,6 +42,13 @@ def test_a_database_and_store_open_whole_and_go_on_working(folder, make_app, min
     app.work()
     assert as_then(stored.everything_shown(app), then["shown"]) == then["shown"]
 
+    for session in ("garden", "work"):
+        own = app.client("w", session=session)
+        said = archives.everything(own, f"{archives.W}/sessions/{session}/messages/list")
+        carried = {each["id"] for message in said for each in message["attachments"] or ()}
+        listed = archives.everything(own, f"{archives.W}/attachments/list")
+        assert {each["id"] for each in listed} == carried != set()
+
     api = app.client()
     [drawn] = archives.everything(api, "/v3/workspaces/busy/conclusions/list")
     assert drawn["content"] == "I am still to be read."

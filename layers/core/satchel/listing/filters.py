@@ -56,12 +56,16 @@ Fields = Mapping[str, Column | Special]
 
 def compile_filters(filters: Mapping[str, Any] | None, fields: Fields) -> Sql:
     """A condition, with parameters named `filter_<n>`."""
+    compiler = Compiler(fields)
+    return Sql(compiler.filter(cleaned(filters), 0), compiler.params)
+
+
+def cleaned(filters: Mapping[str, Any] | None) -> Any:
+    """As they are compiled."""
     try:
-        cleaned = clean_json(filters or {}, depth=2 * MAX_DEPTH + 10)
+        return clean_json(filters or {}, depth=2 * MAX_DEPTH + 10)
     except ValueError:
         raise _invalid("it nests too deeply, or holds a number that is not finite") from None
-    compiler = Compiler(fields)
-    return Sql(compiler.filter(cleaned, 0), compiler.params)
 
 
 class Compiler:

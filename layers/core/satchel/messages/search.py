@@ -14,7 +14,7 @@ from satchel.base.errors import Invalid
 from satchel.base.models import Input, Name, Text
 from satchel.base.names import WORKSPACE
 from satchel.context import Context
-from satchel.listing.filters import Compiler, Fields, compile_filters
+from satchel.listing.filters import Compiler, Fields, cleaned, compile_filters
 from satchel.messages import read
 from satchel.messages.models import Message
 from satchel.search import Among, ranking
@@ -88,7 +88,7 @@ def search(
     carrier = _condition("m", asked.filters, scope, **named)
     where = f"{readable.messages(ctx.scope, 'm')} AND {carrier.text}"
     carriers = CARRIERS.format(attachment="a.id", where=where)
-    placing = {"AND": [*_placing(asked.filters)][:MOST_PLACING]} if own else {}
+    placing = {"AND": [*_placing(cleaned(asked.filters))][:MOST_PLACING]} if own else {}
     link = _placed("carried", placing, scope, **named)
     among = [
         Among("message", session, peer, where=own, placed=own and _placed("p", placing, scope)),
