@@ -275,3 +275,19 @@ def test_sketches_differ_as_much_as_their_vectors(dimensions):
         differing = int.from_bytes(sketch(a)) ^ int.from_bytes(sketch(b))
         assert len(sketch(b)) == 128
         assert differing.bit_count() / 1024 == pytest.approx(angle / np.pi, abs=0.06)
+
+
+@pytest.mark.parametrize("way", ["direct", "through a proxy", "to no address"])
+def test_the_provider_is_reached_as_the_settings_say(make_app, embedder, monkeypatch, way):
+    """The stand-in is its own proxy, so only the form of the request tells them apart."""
+    targets, answer = [], embedder.reply_to
+    embedder.reply_to = lambda request, body: targets.append(request.path) or answer(request, body)
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("http_proxy", embedder.url if way == "through a proxy" else "")
+    base = "http://127.0.0.1:no-port" if way == "to no address" else f"{embedder.url}/v1"
+    api = make_app(**embedder.env | {"OPENAI_BASE_URL": base}).client()
+    tell(api, "bees")
+
+    assert found(api, "bees") == ["bees"]
+    wanted = {"direct": ["/v1/embeddings"], "through a proxy": [f"{base}/embeddings"]}
+    assert targets == wanted.get(way, [])

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -95,8 +95,10 @@ class Within:
         return cls((*parts,), params, owners.pop() if len(owners) == 1 else None)
 
     def only(self, kinds: Sequence[str], **looked_up: Any) -> "Within":
-        kept = tuple(part for part in self.parts if part.kind in kinds)
-        return Within(kept, self.params | looked_up, self.owner)
+        kept = (part for part in self.parts if part.kind in kinds)
+        if looked_up.get("deleted_sessions") == looked_up.get("deleted_peers") == "{}":
+            kept = (_with_nothing_deleted(part) for part in kept)
+        return Within((*kept,), self.params | looked_up, self.owner)
 
     @property
     def kinds(self) -> list[Indexed]:
@@ -125,6 +127,7 @@ def placeholder(lookup: str) -> str:
 
 
 IN_WORKSPACE = f"p.workspace_id = {placeholder('workspace_id')}"
+NOT_DELETED = re.compile(r"\(p\.\w+ = ANY\(%\(deleted_\w+\)s::bigint\[\]\)\) IS NOT TRUE")
 # The index of a pair of peers starts with the observer.
 OBSERVERS = """p.observer_id = ANY(ARRAY(
     SELECT observer_id FROM conclusion_counts WHERE observed_id = {}))"""
@@ -165,6 +168,12 @@ def _part(
     filtered = bool(scope.narrow or where)
     bound = test if filtered else by_index
     return Part(kind, test, bound, filtered or bool(named), placed, (*lookups.items(),))
+
+
+@lru_cache(maxsize=256)
+def _with_nothing_deleted(part: Part) -> Part:
+    """As is nearly always so. Those tests are a sixth of the cost of a scan."""
+    return replace(part, test=NOT_DELETED.sub("true", part.test))
 
 
 def _by_index(kind: Indexed, ids: dict[str, str], placed: bool) -> str:

@@ -49,7 +49,7 @@ def split(text: str, mime_type: str = "") -> list[Passage]:
     else:
         sections = _sections(text) if mime_type in WITH_HEADINGS else [(0, len(text), ())]
         spans = ((*cut, under) for start, end, under in sections for cut in _cuts(text, start, end))
-        tables = MARKDOWN_TABLE.finditer(text)
+        tables = MARKDOWN_TABLE.finditer(text if "|" in text else "")
     passages, line, counted, table = [], 1, 0, next(tables, None)
     for start, end, headings in spans:
         if not (visible := VISIBLE.search(text, start, end)):

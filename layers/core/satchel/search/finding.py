@@ -138,5 +138,5 @@ def _hit(row: Row, score: float, distance: float | None) -> Hit:
         chunk_index=row["hit_ordinal"],
         headings=row["hit_headings"] or [],
         created_at=row["hit_time"],
-        row={name: value for name, value in row.items() if not name.startswith("hit_")},
+        row=row,
     )

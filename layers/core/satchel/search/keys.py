@@ -8,6 +8,7 @@ words go straight to the passages that BM25 ranks highest.
 from array import array
 from bisect import bisect
 from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 from zlib import crc32
 
@@ -52,19 +53,18 @@ def keys_of(workspace: str, text: str) -> tuple[str, int]:
 
     Their order means nothing. They are sorted as the index would otherwise do that, more slowly.
     """
-    hashes = array("i", b"".join(map(HASHES.__getitem__, text.split()))).tolist()
-    length = len(hashes)
-    hashes += [
-        each + level
-        for each, count in Counter(hashes).items()
-        if count > 1
-        for level in range(1, bisect(REPEATS, count) + 1)
-    ]
-    hashes += _LENGTH_HASHES[bisect(LENGTHS, length - 1) :]
-    salt = _salt(workspace)
-    salted = [salt ^ each for each in hashes]
-    salted.sort()
-    return f"{{{to_json(salted)[1:-1].decode()}}}", length
+    salt, packed = _salt(workspace), b"".join(map(HASHES.__getitem__, text.split()))
+    length = len(packed) // 4
+    salts = array("i", [salt]).tobytes() * length
+    salted = int.from_bytes(packed) ^ int.from_bytes(salts)  # all of them at once
+    found = array("i", salted.to_bytes(len(packed))).tolist()
+    repeated: Iterable[tuple[int, int]] = Counter(found).items()
+    for level, least in enumerate(REPEATS, 1):
+        repeated = [pair for pair in repeated if pair[1] >= least]
+        found += [each + level for each, _ in repeated]
+    found += [salt ^ each for each in _LENGTH_HASHES[bisect(LENGTHS, length - 1) :]]
+    found.sort(key=float)  # floats compare faster than such large integers
+    return f"{{{to_json(found)[1:-1].decode()}}}", length
 
 
 @lru_cache(maxsize=16)

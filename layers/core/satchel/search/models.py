@@ -53,7 +53,7 @@ class Hit:
     headings: list[str]
     created_at: datetime
     row: dict[str, Any]
-    """The columns that the caller's `select` asked for."""
+    """Holds the columns that the caller's `select` asked for."""
 
 
 @dataclass(frozen=True, slots=True)

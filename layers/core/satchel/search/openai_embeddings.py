@@ -20,7 +20,7 @@ from satchel.providers.clients import api_key
 from satchel.providers.failures import Refused, failure_of
 
 if TYPE_CHECKING:
-    from urllib3 import BaseHTTPResponse, PoolManager
+    from urllib3 import BaseHTTPResponse, HTTPConnectionPool
 
 # The limits are in tokens, and a token is at least a byte.
 MOST_INPUT_BYTES, MOST_CALL_BYTES, MOST_INPUTS = 8192, 300_000, 2048
@@ -39,7 +39,9 @@ class Answered(Exception):
 
 @dataclass
 class Link:
-    pool: "PoolManager"
+    pool: "HTTPConnectionPool"
+    target: str
+    """The path, or the whole URL if a proxy is to fetch it."""
     most_inputs: int = MOST_INPUTS
     """Lowered to what a server turns out to take."""
 
@@ -50,14 +52,18 @@ def base_url(services: Services) -> str:
 
 @service
 def _link(services: Services) -> Link:
-    from urllib.parse import urlsplit
     from urllib.request import getproxies, proxy_bypass
 
     import urllib3
 
-    url = urlsplit(base_url(services))
-    proxy = None if proxy_bypass(url.netloc) else getproxies().get(url.scheme)
-    return Link(urllib3.ProxyManager(proxy) if proxy else urllib3.PoolManager())
+    try:
+        url = urllib3.util.parse_url(f"{base_url(services)}/embeddings")
+        proxy = None if proxy_bypass(url.netloc or "") else getproxies().get(url.scheme or "")
+        pools = urllib3.ProxyManager(proxy) if proxy else urllib3.PoolManager()
+        fetched = proxy and url.scheme == "http"
+        return Link(pools.connection_from_url(url.url), url.url if fetched else url.request_uri)
+    except urllib3.exceptions.HTTPError as error:
+        raise failure_of(error) from None
 
 
 @dataclass(frozen=True)
@@ -111,14 +117,17 @@ class Call:
             raise Blocked("The embedding provider has no key. Set OPENAI_API_KEY.")
         body = {"model": self.model, "input": texts, "encoding_format": "base64"}
         try:
-            reply = _link(self.services).pool.urlopen(
+            link = _link(self.services)
+            reply = link.pool.urlopen(
                 "POST",
-                f"{base_url(self.services)}/embeddings",
+                link.target,
                 body=to_json(body | ({"dimensions": self.dimensions} if self.dimensions else {})),
                 headers={"Content-Type": "application/json"}
                 | ({"Authorization": f"Bearer {key}"} if key else {}),
                 timeout=urllib3.Timeout(total=max(self.deadline - time.monotonic(), 0.001)),
                 retries=False,
+                redirect=False,
+                assert_same_host=False,
             )
         except urllib3.exceptions.HTTPError as error:
             raise failure_of(error) from None
