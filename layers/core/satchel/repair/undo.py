@@ -45,12 +45,14 @@ BACKFILL_AGAIN = f"""
     WHERE job.kind = '{backfill.KIND}'
       AND (b.session_id, b.scope_id) = (job.session_id, job.peer_id)
 """
-# Passages that the embedder refused wait no longer.
+# Passages that the embedder refused wait no longer. With a join, the planner may go through them
+# before it looks at the job.
 EMBED_AGAIN = f"""
     INSERT INTO unembedded (passage_id, workspace_id)
-    SELECT p.id, p.workspace_id FROM job JOIN passages p ON p.workspace_id = job.workspace_id
-    WHERE job.kind = 'embed' AND {LACKS_VECTOR}
-    FOR KEY SHARE OF p ON CONFLICT DO NOTHING
+    SELECT p.id, p.workspace_id FROM passages p
+    WHERE EXISTS (SELECT FROM job WHERE kind = 'embed')
+      AND p.workspace_id = (SELECT workspace_id FROM job) AND {LACKS_VECTOR}
+    FOR KEY SHARE ON CONFLICT DO NOTHING
 """
 # Its failure has had its parts deleted.
 REQUIRE_NO_ARCHIVE = """
