@@ -1,12 +1,14 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 
 from satchel.erasure import purge
 from tests.support.app import ok, say
 from tests.support.attachments import settled, share
 from tests.support.conclusions import Reasoner, concluded
+from tests.support.stack import eventually
 
 W = "/v3/workspaces/w"
 S = f"{W}/sessions/s"
@@ -181,6 +183,23 @@ def test_pages_stay_exact_whatever_is_deleted(app, api, seed):
             found = [content for query in queries for content in contents(api, query)]
             assert found == [message["content"] for message in log][:: -1 if reverse else 1]
             app.work("erase")
+
+
+@pytest.mark.parametrize("held", ["al", "bo"])
+def test_a_write_that_waits_for_an_author_does_not_hold_its_session(app, api, held):
+    """A deletion locks the peer and then its sessions, so the other order would deadlock."""
+    turns = ("al", "one"), ("bo", "two")
+    say(api, S, *turns)
+    blocked = """SELECT 1 FROM pg_stat_activity
+                 WHERE datname = current_database() AND wait_event_type = 'Lock'"""
+
+    with ThreadPoolExecutor(1) as thread, psycopg.connect(app.env["DATABASE_URL"]) as deletion:
+        deletion.execute("SELECT FROM peers WHERE name = %s FOR UPDATE", [held])
+        write = thread.submit(say, api, S, *turns)
+        eventually(lambda: app.sql(blocked))
+        deletion.execute("SELECT FROM sessions FOR NO KEY UPDATE NOWAIT")
+
+    assert len(write.result()) == 2
 
 
 def test_the_count_stays_right_when_writes_race_with_their_authors_deletion(app, api):

@@ -25,21 +25,22 @@ AT_A_TIME = 25
 
 # The session's row is locked until the commit, so batches never interleave. The lock on the
 # authors makes the deletion of one wait, and then count these messages with its others. All of a
-# batch's authors join at its first message.
+# batch's authors join at its first message. Counting them locks them before the session, which is
+# the order that a deletion takes.
 APPEND = f"""
     WITH given AS (
         SELECT * FROM jsonb_to_recordset(%(messages)s) AS given (
             n integer, id text, peer_id text, content text, metadata jsonb, token_count integer,
             created_at timestamptz)),
-    s AS (
-        UPDATE sessions SET positions = positions + %(count)s,
-                            live_messages = live_messages + %(count)s
-        WHERE id = {SESSION} AND name IS NOT NULL
-        RETURNING id, workspace_id, positions - %(count)s AS first),
     authors AS (
         SELECT author.* FROM jsonb_array_elements_text(%(authors)s) wanted, LATERAL (
             SELECT id, name FROM peers WHERE workspace_id = {WORKSPACE} AND name = wanted
             FOR KEY SHARE) author),
+    s AS (
+        UPDATE sessions SET positions = positions + %(count)s,
+                            live_messages = live_messages + %(count)s
+        WHERE id = {SESSION} AND name IS NOT NULL AND (SELECT count(*) FROM authors) > 0
+        RETURNING id, workspace_id, positions - %(count)s AS first),
     joined AS (
         INSERT INTO members (session_id, peer_id, spans)
         SELECT s.id, authors.id, int4multirange(int4range(s.first, NULL)) FROM s, authors
