@@ -172,7 +172,7 @@ def _part(
 
 @lru_cache(maxsize=256)
 def _with_nothing_deleted(part: Part) -> Part:
-    """As is nearly always so. Those tests are a sixth of the cost of a scan."""
+    """As is nearly always so. A scan would otherwise make those tests for each row."""
     return replace(part, test=NOT_DELETED.sub("true", part.test))
 
 
