@@ -6,7 +6,7 @@ from enum import Enum
 
 from satchel.base.db import Sql
 from satchel.base.errors import Unauthorized
-from satchel.base.names import PEER, WORKSPACE
+from satchel.base.names import PEER, id_of
 
 OUT_OF_SCOPE = "This token does not reach that resource."
 
@@ -58,8 +58,8 @@ REQUIRE_MEMBER = f"""
     SELECT refuse(401, 'unauthorized', %(detail)s)
     FROM unnest(%(sessions)s::text[]) wanted
     WHERE NOT EXISTS (
-        SELECT FROM members WHERE peer_id = {PEER} AND active AND session_id = (
-            SELECT id FROM sessions WHERE workspace_id = {WORKSPACE} AND name = wanted) OFFSET 0)
+        SELECT FROM members
+        WHERE peer_id = {PEER} AND active AND session_id = {id_of("sessions", "wanted")} OFFSET 0)
 """
 
 

@@ -6,12 +6,17 @@ Each gives null for a name that is unknown. Deleting a row clears its name, so t
 WORKSPACE = "(SELECT id FROM workspaces WHERE name = %(workspace)s)"
 
 
+def id_of(table: str, name: str) -> str:
+    """Of the peer or session whose name the expression gives."""
+    return f"(SELECT id FROM {table} WHERE workspace_id = {WORKSPACE} AND name = {name})"
+
+
 def peer_id(param: str) -> str:
-    return f"(SELECT id FROM peers WHERE workspace_id = {WORKSPACE} AND name = %({param})s)"
+    return id_of("peers", f"%({param})s")
 
 
 def session_id(param: str) -> str:
-    return f"(SELECT id FROM sessions WHERE workspace_id = {WORKSPACE} AND name = %({param})s)"
+    return id_of("sessions", f"%({param})s")
 
 
 def named(table: str, param: str) -> str:

@@ -10,7 +10,7 @@ from satchel.access.scope import session_guards
 from satchel.base.db import Sql
 from satchel.base.errors import Invalid
 from satchel.base.models import Input, Name
-from satchel.base.names import WORKSPACE, ids, peer_id
+from satchel.base.names import id_of, ids, peer_id
 from satchel.context import Context
 from satchel.store.models import MAX_SCOPES, ScopeName
 from satchel.store.records import SCOPE_PREFIX
@@ -21,8 +21,7 @@ SessionNames = Annotated[list[Name], Field(max_length=MAX_SESSIONS)]
 REQUIRE_SCOPES = f"""
     SELECT refuse(404, 'scope_not_found', 'There is no scope ' || wanted || '.')
     FROM unnest(%(scopes)s::text[]) wanted
-    WHERE (SELECT id FROM peers
-           WHERE workspace_id = {WORKSPACE} AND name = '{SCOPE_PREFIX}' || wanted) IS NULL
+    WHERE {id_of("peers", f"'{SCOPE_PREFIX}' || wanted")} IS NULL
 """
 NAMED_SESSIONS = ids("sessions", "view_sessions")
 SESSIONS_OF_SCOPES = f"""ARRAY(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from satchel.base.db import Sql
-from satchel.base.names import PEER, SESSION, WORKSPACE
+from satchel.base.names import PEER, SESSION, id_of
 from satchel.conclusions import erase
 from satchel.context import Context
 from satchel.listing.pages import ListBody, ListQuery, Page
@@ -18,7 +18,7 @@ SILENT_OBSERVER = Member(observe_me=False, observe_others=True)
 REQUIRE_SESSIONS = f"""
     SELECT refuse(404, 'session_not_found', 'There is no session ' || wanted || '.')
     FROM unnest(%(sessions)s::text[]) wanted
-    WHERE (SELECT id FROM sessions WHERE workspace_id = {WORKSPACE} AND name = wanted) IS NULL
+    WHERE {id_of("sessions", "wanted")} IS NULL
 """
 JOINED_AT = f"(SELECT joined_at FROM members WHERE session_id = r.id AND peer_id = {PEER})"
 
