@@ -121,18 +121,20 @@ def test_no_search_reads_a_whole_workspace(app, api, embedder, grow):
 
     grow(api)
     app.work()
+    # A wide search looks up the attachment, link and message of each of its 200 or so candidates.
+    bound = GROWTH * 0.75 if grow is more_attachments else GROWTH / 2
 
     for statistics in ("of the small tables", "fresh"):
         for name, each in runs.items():
             read = read_by(app, *each)
-            assert read.total() < GROWTH * 0.75, (name, statistics, read)
+            assert read.total() < bound, (name, statistics, read)
             if name not in UNPLACED:
                 most = max((n for index, n in read.items() if "attachments" in index), default=0)
                 assert most < ATTACHMENTS / 2, (name, statistics, read)
         app.sql("ANALYZE")
     # At this cost, as in a large table, sorting every vector looks cheaper than the walk.
     admin.db.run(Sql("SET random_page_cost = 20"), Sql("DISCARD PLANS"))
-    assert read_by(app, admin, SEARCHES["workspace"]).total() < GROWTH * 0.75
+    assert read_by(app, admin, SEARCHES["workspace"]).total() < bound
 
 
 def test_a_small_scope_does_not_go_through_the_backlog_of_the_rest(app, api):
